@@ -6,6 +6,7 @@
 package providers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -53,6 +54,15 @@ type Payout struct {
 	Terms        refund.Terms `json:"terms"`
 	ProviderRef  string       `json:"provider_ref,omitempty"`  // the destination's payment at the provider
 	OrderVersion string       `json:"order_version,omitempty"` // of the evidence that the send rests on
+}
+
+// Check refuses a payout that must reach no provider: without a key it could be
+// paid twice, and some providers read a missing amount as "everything".
+func (p Payout) Check() error {
+	if p.Terms.Amount.Minor() <= 0 {
+		return refund.Invalid("amount", "must be more than zero")
+	}
+	return cmp.Or(refund.CheckName("key", p.Key), refund.CheckName("request_id", string(p.RequestID)))
 }
 
 var (
