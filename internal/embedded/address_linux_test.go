@@ -43,8 +43,7 @@ func listeners(t *testing.T) map[netip.AddrPort]bool {
 		if on, err := syscall.GetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_ACCEPTCONN); err != nil || on == 0 {
 			continue
 		}
-		name, err := syscall.Getsockname(fd)
-		must(t, err)
+		name, _ := syscall.Getsockname(fd) // nil if it has just been closed
 		switch name := name.(type) {
 		case *syscall.SockaddrInet4:
 			found[netip.AddrPortFrom(netip.AddrFrom4(name.Addr), uint16(name.Port))] = true

@@ -104,16 +104,22 @@ func lockDir(dir string) (*flock.Flock, error) {
 }
 
 func launch(s stores, h hosts, logs *serverLog) (stop func() error, err error) {
+	running, endCalls := context.WithCancel(context.Background())
+	options := append(serverOptions(s, h, logs.logger),
+		temporal.WithChainedFrontendGrpcInterceptors(endCallsWith(running)))
+
 	var server temporal.Server
 	err = logs.catchFatal(func() (err error) {
-		server, err = temporal.NewServer(serverOptions(s, h, logs.logger)...)
+		server, err = temporal.NewServer(options...)
 		return err
 	})
 	if err != nil {
+		endCalls()
 		return nil, err
 	}
 	stop = func() error {
 		logs.mute()
+		endCalls()
 		return server.Stop()
 	}
 	if err := server.Start(); err != nil {
