@@ -27,7 +27,7 @@ var tuning = dynamicconfig.StaticClient{
 
 	// At the default of 20, a task can wait 50 ms between any two steps.
 	dynamicconfig.TransferProcessorMaxPollRPS.Key(): 1000,
-	// Timers fire up to this late; by default a second.
+	// A timer shorter than this is stretched to it; by default, to a second.
 	dynamicconfig.TimerProcessorMaxTimeShift.Key(): 100 * time.Millisecond,
 	// With one partition, a task and a poller cannot miss each other.
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
