@@ -28,3 +28,7 @@ type Listed struct {
 
 // ErrCannotList means that the provider does not offer its ledger.
 var ErrCannotList = errors.New("cannot list refunds")
+
+// ErrEndlessList means that the provider's pages go round in a circle, or on
+// past any real ledger.
+var ErrEndlessList = errors.New("answered with pages that never end")

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"unicode"
+
+	"github.com/refundgate/refundgate/refund"
 )
 
 // Failure is an error in two parts, of which only the first may be logged.
@@ -27,6 +29,21 @@ func (f *Failure) Error() string {
 }
 
 func (f *Failure) Unwrap() error { return f.Kind }
+
+// Answered reports an HTTP status that is not the one hoped for.
+func Answered(status int, words string, kind error) *Failure {
+	return &Failure{Phrase: fmt.Sprintf("answered %d", status), Detail: Excerpt(words), Kind: kind}
+}
+
+// Nonsense reports an answer that is not the thing asked for. The name of a
+// [refund.FieldError]'s field is ours, and so safe to log.
+func Nonsense(thing string, err error) *Failure {
+	phrase := "answered with an invalid " + thing
+	if e, ok := errors.AsType[*refund.FieldError](err); ok {
+		return &Failure{Phrase: phrase + ": " + e.Field, Detail: Excerpt(e.Problem)}
+	}
+	return &Failure{Phrase: phrase, Detail: Excerpt(err.Error())}
+}
 
 // Excerpt cuts a provider's words to 500 characters of text that any database
 // stores: valid UTF-8, on one line, with no NUL.
@@ -51,7 +68,7 @@ func Summary(err error) string {
 	if _, ok := errors.AsType[*Refusal](err); ok {
 		return "refused"
 	}
-	for _, known := range []error{ErrNotFound, ErrOrderChanged, ErrNotSent, ErrCannotList} {
+	for _, known := range []error{ErrNotFound, ErrOrderChanged, ErrNotSent, ErrCannotList, ErrEndlessList} {
 		if errors.Is(err, known) {
 			return known.Error()
 		}

@@ -43,11 +43,9 @@ type Client struct {
 // New checks the options. It makes no connection.
 func New(o Options) (*Client, error) {
 	base, err := transport.BaseURL(o.URL)
-	if err = cmp.Or(err, transport.CheckToken("read token", o.ReadToken), transport.CheckToken("write token", o.WriteToken)); err != nil {
+	err = cmp.Or(err, transport.CheckToken("read token", o.ReadToken), transport.CheckToken("write token", o.WriteToken), transport.CheckTimeout(o.Timeout))
+	if err != nil {
 		return nil, err
-	}
-	if o.Timeout < 0 {
-		return nil, errors.New("timeout: must not be negative")
 	}
 	return &Client{base, o.ReadToken, o.WriteToken, transport.NewClient(o.Timeout, o.ReadToken, o.WriteToken)}, nil
 }
@@ -60,7 +58,7 @@ func (c *Client) Order(ctx context.Context, id string) (providers.Reading, error
 	}
 	order, err := ParseOrder(body)
 	if err != nil {
-		return providers.Reading{}, invalid("order", err)
+		return providers.Reading{}, providers.Nonsense("order", err)
 	}
 	return providers.Reading{Order: order, Source: Source}, nil
 }
@@ -78,7 +76,7 @@ func (c *Client) Lookup(ctx context.Context, p providers.Payout) (refund.Receipt
 func (c *Client) Send(ctx context.Context, p providers.Payout) (refund.Receipt, error) {
 	req, err := c.refundRequest(ctx, p)
 	if err != nil {
-		return refund.Receipt{}, &providers.Failure{Phrase: "not sent", Detail: err.Error(), Kind: providers.ErrNotSent}
+		return refund.Receipt{}, fmt.Errorf("%w: %w", providers.ErrNotSent, err)
 	}
 	a, err := c.do(req, c.writeToken)
 	if err != nil {
@@ -177,5 +175,5 @@ type answer struct {
 }
 
 func (a answer) failure(kind error) error {
-	return &providers.Failure{Phrase: fmt.Sprintf("answered %d", a.status), Detail: providers.Excerpt(string(a.body)), Kind: kind}
+	return providers.Answered(a.status, string(a.body), kind)
 }

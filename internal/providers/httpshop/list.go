@@ -36,7 +36,7 @@ func (c *Client) Refunds(ctx context.Context, from, to time.Time) iter.Seq2[prov
 		for {
 			page, err := c.page(ctx, query)
 			if err == nil && (followed[page.Next] || len(followed) == maxPages) {
-				err = &providers.Failure{Phrase: "answered with pages that never end"}
+				err = providers.ErrEndlessList
 			}
 			if err != nil {
 				yield(providers.Listed{}, err)
@@ -68,7 +68,7 @@ func (c *Client) page(ctx context.Context, query url.Values) (pageJSON, error) {
 		err = refund.Invalid("items", "is required")
 	}
 	if err != nil {
-		return pageJSON{}, invalid("list", err)
+		return pageJSON{}, providers.Nonsense("list", err)
 	}
 	return page, nil
 }
@@ -78,7 +78,7 @@ func (p pageJSON) each(yield func(providers.Listed, error) bool) bool {
 	for _, item := range p.Items {
 		listed, err := item.listed()
 		if err != nil {
-			yield(providers.Listed{}, invalid("list", err))
+			yield(providers.Listed{}, providers.Nonsense("list", err))
 			return false
 		}
 		if !yield(listed, nil) {

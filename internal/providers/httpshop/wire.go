@@ -117,11 +117,11 @@ func (w receiptJSON) receipt() (refund.Receipt, error) {
 func parseReceipt(body []byte) (refund.Receipt, error) {
 	var w receiptJSON
 	if err := decode(body, &w); err != nil {
-		return refund.Receipt{}, invalid("refund", err)
+		return refund.Receipt{}, providers.Nonsense("refund", err)
 	}
 	receipt, err := w.receipt()
 	if err != nil {
-		return refund.Receipt{}, invalid("refund", err)
+		return refund.Receipt{}, providers.Nonsense("refund", err)
 	}
 	return receipt, nil
 }
@@ -146,14 +146,4 @@ func decode(data []byte, into any) error {
 		return refund.Invalid(embedded.Replace(e.Field), "cannot be a JSON %.32s", e.Value)
 	}
 	return err
-}
-
-// invalid reports an answer that makes no sense. A field's name is ours, and so
-// safe to log; the problem may quote the shop.
-func invalid(what string, err error) error {
-	phrase := "answered with an invalid " + what
-	if e, ok := errors.AsType[*refund.FieldError](err); ok {
-		return &providers.Failure{Phrase: phrase + ": " + e.Field, Detail: e.Problem}
-	}
-	return &providers.Failure{Phrase: phrase + ": not a JSON object", Detail: err.Error()}
 }

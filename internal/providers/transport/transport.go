@@ -73,7 +73,9 @@ func (t *roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	}))
 	// When a reused connection drops, net/http silently sends a POST that has
 	// an Idempotency-Key again, unless it cannot get the body back.
-	req.GetBody = nil
+	if req.Method != http.MethodGet {
+		req.GetBody = nil
+	}
 
 	resp, err := t.pool.RoundTrip(req)
 	if err == nil {
@@ -115,6 +117,14 @@ func BaseURL(address string) (string, error) {
 		return "", errors.New("url: must hold no user, password, query or fragment")
 	}
 	return strings.TrimRight(u.String(), "/"), nil
+}
+
+// CheckTimeout refuses a timeout that would end every call before it began.
+func CheckTimeout(timeout time.Duration) error {
+	if timeout < 0 {
+		return errors.New("timeout: must not be negative")
+	}
+	return nil
 }
 
 // CheckToken refuses a credential that a header cannot carry as it is.
