@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -58,6 +59,9 @@ func (q session) addMissing(orders []refund.Order) (added int, err error) {
 
 func parseOrders(data []byte) ([]refund.Order, error) {
 	line := func(offset int) int { return 1 + bytes.Count(data[:offset], []byte("\n")) }
+	if i := bytes.Index(data, []byte(string(utf8.RuneError))); i >= 0 {
+		return nil, fmt.Errorf("line %d: holds a character that is not UTF-8; save the file as UTF-8", line(i))
+	}
 	var entries []json.RawMessage
 	err := json.Unmarshal(data, &entries)
 	if e, ok := errors.AsType[*json.SyntaxError](err); ok {

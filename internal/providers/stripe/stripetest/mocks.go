@@ -52,11 +52,11 @@ func StartStatefulMock(t testing.TB) string {
 	return start(t, cmd, regexp.MustCompile(`^http://(127\.0\.0\.1:\d+)$`))
 }
 
-// Charge takes a card payment from a guest at the stateful mock, and returns
-// the charge's id.
-func Charge(t testing.TB, url string, amount int64, currency string) string {
+// Charge takes a guest's payment with Stripe's test card, at the stateful mock
+// or in a Stripe sandbox, and returns the charge's id.
+func Charge(t testing.TB, url, key string, amount int64, currency string) string {
 	t.Helper()
-	client := sdk.NewClient(MockKey, sdk.WithBackends(sdk.NewBackendsWithConfig(&sdk.BackendConfig{URL: &url})))
+	client := sdk.NewClient(key, sdk.WithBackends(sdk.NewBackendsWithConfig(&sdk.BackendConfig{URL: &url})))
 	params := &sdk.ChargeCreateParams{Amount: &amount, Currency: &currency}
 	params.AddExtra("source", "tok_visa")
 	charge, err := client.V1Charges.Create(t.Context(), params)
