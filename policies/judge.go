@@ -1,0 +1,25 @@
+package policies
+
+import "github.com/refundgate/refundgate/refund"
+
+// Judge routes a request. The verdict depends on the facts and the policy's
+// revision alone, and not on the order of Others or Conflicts, so it can be
+// rebuilt before paying and compared.
+func (p *Policy) Judge(f Facts) Verdict {
+	terms, refusal := check(f)
+	if refusal != nil {
+		return Verdict{Route: refund.Deny, Terms: terms, Reasons: []refund.Reason{*refusal}}
+	}
+	found := p.ruleFindings(f, terms)
+	found = append(found, forcedReviews(f, terms)...)
+	found = append(found, p.limitFindings(f.Usage, terms.Amount, found.route())...)
+	if len(f.Floor) > 0 && needsNobody(found.route()) {
+		found = append(found, reviewFor(ReviewedBefore))
+	}
+	v := found.verdict(f.Floor)
+	v.Terms = terms
+	return v
+}
+
+// needsNobody reports whether a route pays without a reviewer.
+func needsNobody(route refund.Route) bool { return route == refund.Auto || route == refund.Confirm }
