@@ -99,15 +99,15 @@ func TestOrdersAsRealShopsWriteThem(t *testing.T) {
 	t.Parallel()
 	body := "\ufeff" + order(`"id":9007199254740993,"customer_id":7,"version":12,"paid":129.10,"refunded":"0.0000","currency":"usd","extra":[1],`+"\r\n"+
 		`"disputed":null,"placed_at":"","delivered_at":null,"notes":null,"attributes":null,"aliases":null,"status":null,`+
-		`"items":[{"id":1,"quantity":1,"refunded_quantity":null,"unit_price":129.1,"attributes":null}],`+
+		`"items":[{"id":1,"quantity":2.0,"refunded_quantity":null,"unit_price":129.1,"attributes":null}],`+
 		`"payment_methods":[{"id":2,"original":true,"refundable":null,"provider_ref":null}]`)
 	reading, err := connect(t, answering(200, body)).Order(t.Context(), "x")
 	if err != nil {
 		t.Fatal(err)
 	}
 	o := reading.Order
-	got := fmt.Sprintln(reading.Source, o.ID, o.CustomerID, o.Version, o.Left(), o.Lines[0].ID, o.Lines[0].UnitPrice, o.DefaultDestination())
-	if want := "shop 9007199254740993 7 12 129.10 USD 1 129.10 USD 2\n"; got != want {
+	got := fmt.Sprintln(reading.Source, o.ID, o.CustomerID, o.Version, o.Left(), o.Lines[0].ID, o.Lines[0].Quantity, o.Lines[0].UnitPrice, o.DefaultDestination())
+	if want := "shop 9007199254740993 7 12 129.10 USD 1 2 129.10 USD 2\n"; got != want {
 		t.Errorf("read %swant %s", got, want)
 	}
 }
@@ -125,7 +125,10 @@ func TestNonsenseIsSummedUpWithoutTheShopsWords(t *testing.T) {
 		order(`"placed_at":"private"`): invalid + ": placed_at",
 		order(`"version":"a\"b"`):      invalid + ": version",
 		order(`"items":[{"id":"i1","quantity":1,"unit_price":"private"}]`): invalid + ": items[0].unit_price",
-		order(`"items":[{"id":"i1","quantity":"private"}]`):                invalid + ": items.quantity",
+		order(`"items":[{"id":"i1","quantity":"private"}]`):                invalid + ": items[0].quantity",
+		order(`"items":[{"id":"i1","unit_price":"1"}]`):                    invalid + ": items[0].quantity",
+		order(`"items":[{"id":"i1","quantity":1.5}]`):                      invalid + ": items[0].quantity",
+		order(`"items":[{"id":"i1","name":["private"]}]`):                  invalid + ": items.name",
 		order(`"attributes":{"private":1e999}`):                            invalid + ": attributes",
 		order(`"x":1`) + strings.Repeat(" ", transport.MaxBodyBytes):       "answered with more than 8 MiB",
 	} {

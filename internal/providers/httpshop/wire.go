@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -22,7 +24,7 @@ type RefundRequest struct {
 	Reason      string          `json:"reason"`
 }
 
-// label is an id or a version, which many shops write as a number.
+// label is an id, version or count: some shops write a string, and some a number.
 type label string
 
 func (l *label) UnmarshalJSON(data []byte) error {
@@ -37,19 +39,43 @@ func (l *label) UnmarshalJSON(data []byte) error {
 // they are written.
 type orderJSON struct {
 	refund.OrderDocument
-	ID          label  `json:"id"`
-	CustomerID  label  `json:"customer_id"`
-	Version     label  `json:"version"`
-	PlacedAt    string `json:"placed_at"`
-	DeliveredAt string `json:"delivered_at"`
-	Items       []struct {
-		refund.LineDocument
-		ID label `json:"id"`
-	} `json:"items"`
+	ID             label      `json:"id"`
+	CustomerID     label      `json:"customer_id"`
+	Version        label      `json:"version"`
+	PlacedAt       string     `json:"placed_at"`
+	DeliveredAt    string     `json:"delivered_at"`
+	Items          []lineJSON `json:"items"`
 	PaymentMethods []struct {
 		refund.PaymentMethodDocument
 		ID label `json:"id"`
 	} `json:"payment_methods"`
+}
+
+type lineJSON struct {
+	refund.LineDocument
+	ID               label `json:"id"`
+	Quantity         label `json:"quantity"`
+	RefundedQuantity label `json:"refunded_quantity"`
+}
+
+func (w lineJSON) document(at string) (refund.LineDocument, error) {
+	d := w.LineDocument
+	d.ID = string(w.ID)
+	err := cmp.Or(
+		parseCount(at+"quantity", w.Quantity, &d.Quantity),
+		parseCount(at+"refunded_quantity", cmp.Or(w.RefundedQuantity, "0"), &d.RefundedQuantity),
+	)
+	return d, err
+}
+
+// parseCount takes 2, "2" and 2.0, but not a missing count, which is not
+// zero, or 1.000, which may be a thousand.
+func parseCount(field string, text label, into *int) (err error) {
+	whole, fraction, _ := strings.Cut(string(text), ".")
+	if *into, err = strconv.Atoi(whole); err != nil || strings.Trim(fraction, "0") != "" || len(fraction) > 2 {
+		return refund.Invalid(field, "%.32q is not a whole number", text)
+	}
+	return nil
 }
 
 // ParseOrder reads and checks one order as a shop writes it. The error is a
@@ -61,9 +87,12 @@ func ParseOrder(data []byte) (refund.Order, error) {
 	}
 	d := w.OrderDocument
 	d.ID, d.CustomerID, d.Version = string(w.ID), string(w.CustomerID), string(w.Version)
-	for _, item := range w.Items {
-		item.LineDocument.ID = string(item.ID)
-		d.Items = append(d.Items, item.LineDocument)
+	for i, item := range w.Items {
+		line, err := item.document(fmt.Sprintf("items[%d].", i))
+		if err != nil {
+			return refund.Order{}, err
+		}
+		d.Items = append(d.Items, line)
 	}
 	for _, method := range w.PaymentMethods {
 		method.PaymentMethodDocument.ID = string(method.ID)
