@@ -14,6 +14,7 @@ type FieldError struct {
 }
 
 func (e *FieldError) Error() string { return e.Field + ": " + e.Problem }
+func (e *FieldError) Unwrap() error { return InvalidField }
 
 // Invalid returns a [FieldError].
 func Invalid(field, format string, args ...any) error {
@@ -34,7 +35,8 @@ func CheckName(field, value string) error {
 	return CheckText(field, value, MaxNameBytes)
 }
 
-func checkOptionalName(field, value string) error {
+// CheckOptionalName is [CheckName] for a field that may be left out.
+func CheckOptionalName(field, value string) error {
 	if value == "" {
 		return nil
 	}

@@ -60,8 +60,8 @@ func (d OrderDocument) Order() (Order, error) {
 	}
 	r := orderReader{currency: c}
 	r.note(CheckName("id", d.ID))
-	r.note(checkOptionalName("customer_id", d.CustomerID))
-	r.note(checkOptionalName("version", d.Version))
+	r.note(CheckOptionalName("customer_id", d.CustomerID))
+	r.note(CheckOptionalName("version", d.Version))
 	r.atMost("items", len(d.Items), MaxLines)
 	r.atMost("payment_methods", len(d.PaymentMethods), MaxPaymentMethods)
 	r.atMost("notes", len(d.Notes), MaxNotes)

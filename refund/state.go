@@ -49,3 +49,30 @@ type Source struct {
 	Revision    string    `json:"revision,omitempty"`
 	EffectiveAt time.Time `json:"effective_at,omitzero"`
 }
+
+// OrderView is an order as an agent sees it.
+type OrderView struct {
+	OrderDocument
+	Refundable Decimal         `json:"refundable" doc:"What is left to refund."`
+	Notes      []UntrustedNote `json:"notes,omitempty"`
+	Caution    string          `json:"caution,omitempty"`
+	Sources    []Source        `json:"sources"`
+}
+
+// UntrustedNote is a note, marked so that a model takes it for data.
+type UntrustedNote struct {
+	Note
+	Untrusted bool `json:"untrusted" doc:"Always true."`
+}
+
+// Confirmation is the customer's own answer on the confirm route.
+type Confirmation struct {
+	Fingerprint Fingerprint `json:"fingerprint" doc:"Of the request as it was shown to the customer."`
+	Confirmed   bool        `json:"confirmed"`
+}
+
+// Page is one page of a list.
+type Page[T any] struct {
+	Items []T     `json:"items"`
+	Next  *string `json:"next" doc:"Pass as cursor for the next page; null on the last."`
+}

@@ -1,0 +1,82 @@
+// Package store keeps the gate's state, on SQLite or PostgreSQL, with one set
+// of queries. It is the root of trust: what it does not hold did not happen.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// ErrNotFound means that no row matched.
+var ErrNotFound = errors.New("not found")
+
+// Store is an open database. It is safe for concurrent use, by several
+// processes too.
+type Store struct {
+	engine engine
+}
+
+// engine is all that differs between the two databases at run time.
+type engine interface {
+	reader() conn
+	write(ctx context.Context, fn func(*Tx) error) error
+	close() error
+}
+
+// conn is where a query runs: a pool, or one transaction.
+type conn interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+}
+
+// Queries reads the store, within the context that it was made with.
+type Queries struct {
+	ctx  context.Context
+	conn conn
+}
+
+// Tx reads and writes in one transaction.
+type Tx struct {
+	Queries
+	// concurrent is false on SQLite, where a transaction runs alone and so
+	// needs no locks.
+	concurrent bool
+}
+
+// Read returns queries that see what has been committed.
+func (s *Store) Read(ctx context.Context) Queries { return Queries{ctx, s.engine.reader()} }
+
+// Write runs fn in a transaction and returns once that is on disk. If fn fails,
+// nothing it did is kept. fn may run again after a deadlock, so it must do
+// nothing but use tx and set its results, and it must not call Write.
+func (s *Store) Write(ctx context.Context, fn func(tx *Tx) error) error {
+	return s.engine.write(ctx, fn)
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := scalar[int](s.Read(ctx), `SELECT 1`)
+	return err
+}
+
+// Close waits for the writes under way.
+func (s *Store) Close() error { return s.engine.close() }
+
+// Lock makes other transactions that lock the same subject wait until this one
+// ends. PostgreSQL's default isolation would let two of them each see room for
+// one more. Take locks in the order: request, order, customer, app, tenant.
+func (tx *Tx) Lock(kind, tenant, subject string) error {
+	if !tx.concurrent {
+		return nil
+	}
+	return tx.exec(`SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, kind+"/"+tenant+"/"+subject)
+}
+
+// forUpdate ends a SELECT whose rows this transaction will change.
+func (tx *Tx) forUpdate() string {
+	if tx.concurrent {
+		return " FOR UPDATE"
+	}
+	return ""
+}
