@@ -1,0 +1,168 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/refundgate/refundgate/internal/providers"
+	"github.com/refundgate/refundgate/internal/store"
+	"github.com/refundgate/refundgate/policies"
+	"github.com/refundgate/refundgate/refund"
+)
+
+// refunds is the [Action] that moves money.
+type refunds struct{ Tenant }
+
+// orderFindings is what the shop said of a request's order.
+type orderFindings struct {
+	Tenant
+	providers.Reading
+	evidence []refund.Evidence
+	found    bool // false for another customer's order too, with Reading empty
+	foreign  bool
+}
+
+func (a refunds) Read(ctx context.Context, r store.Request, _ *policies.Policy) (Findings, error) {
+	return a.readOrder(ctx, r.CustomerID, r.Asked.OrderID)
+}
+
+func (a refunds) readOrder(ctx context.Context, customer, id string) (orderFindings, error) {
+	reading, err := a.Orders.Order(ctx, id)
+	switch {
+	case errors.Is(err, providers.ErrNotFound):
+		return orderFindings{}, nil
+	case err != nil:
+		return orderFindings{}, err
+	case reading.Order.CustomerID != customer:
+		return orderFindings{foreign: true}, nil
+	}
+	document := reading.Order.Document()
+	document.Version = "" // moves without any fact moving
+	order, err := refund.NewEvidence(refund.OrderEvidence, reading.Source, document)
+	return orderFindings{a.Tenant, reading, append([]refund.Evidence{order}, reading.Support...), true, false}, err
+}
+
+func (a refunds) Lookup(ctx context.Context, r store.Request) (Answer, error) {
+	receipt, err := a.Payments.Lookup(ctx, PayoutOf(r))
+	return Answer{Receipt: receipt}, err
+}
+
+func (f orderFindings) Send(ctx context.Context, r store.Request) (Answer, error) {
+	payout := PayoutOf(r)
+	payout.OrderVersion = f.Order.Version
+	receipt, err := f.Payments.Send(ctx, payout)
+	return Answer{Receipt: receipt}, err
+}
+
+// PayoutOf is r as the provider knows it. It comes from the store alone, so
+// every send of one round has the same key and body.
+func PayoutOf(r store.Request) providers.Payout {
+	return providers.Payout{Key: refund.IdempotencyKey(r.WorkflowID), RequestID: r.ID, Terms: r.Terms, ProviderRef: r.ProviderRef}
+}
+
+func (f orderFindings) Assess(q store.Queries, r store.Request, p *policies.Policy, now time.Time) (Assessment, error) {
+	facts := policies.Facts{Request: r.Asked.Request, App: r.App, RequestedAt: r.Asked.RequestedAt, Floor: r.Floor, Conflicts: f.Conflicts}
+	if !r.Amended.IsZero() {
+		facts.Request.Amount, facts.Request.Currency = r.Amended.Decimal(), r.Amended.Currency()
+	}
+	a := Assessment{Evidence: f.evidence, Repeatable: true, Foreign: f.foreign}
+	if f.found {
+		own, err := ownRecordOf(q, r, f.Order, now)
+		if err != nil {
+			return Assessment{}, err
+		}
+		order := own.applyTo(f.Order)
+		facts.Order, a.Outside = &order, order.Refunded.Less(own.total)
+		if facts.Others, err = f.others(q, r, p, own); err != nil {
+			return Assessment{}, err
+		}
+		if facts.Usage, err = f.usage(q, r, p, now); err != nil {
+			return Assessment{}, err
+		}
+	}
+	a.Verdict = p.Judge(facts)
+	a.Arguments = a.Terms
+	a.Target = refund.Target{Tenant: r.Tenant, CustomerID: r.CustomerID, OrderID: a.Terms.OrderID, System: f.Provider}
+	destination, _ := f.Order.PaymentMethod(a.Terms.Destination)
+	a.ProviderRef, a.Defaults.Destination = destination.ProviderRef, f.Order.DefaultDestination()
+	if f.found && len(a.Terms.Items) > 0 {
+		a.Defaults.Amount, _ = f.Order.Price(a.Terms.Items)
+	}
+	return a, nil
+}
+
+// others reads the customer's history beyond the order only if a rule asks.
+func (f orderFindings) others(q store.Queries, r store.Request, p *policies.Policy, own ownRecord) ([]policies.Other, error) {
+	rows := own.requests
+	if p.ReadsCustomer() {
+		elsewhere, err := q.OffOrder(r.Tenant, r.CustomerID, f.Order.ID, r.Asked.RequestedAt.Add(-policies.CustomerHistory))
+		if err != nil {
+			return nil, err
+		}
+		rows = slices.Concat(rows, elsewhere)
+	}
+	var others []policies.Other
+	for _, o := range rows {
+		if o.ID != r.ID && o.CustomerID == r.CustomerID {
+			others = append(others, policies.Other{
+				Terms: o.Terms, Status: o.Status, Earlier: o.Seq < r.Seq, Sent: !o.SentAt.IsZero(), RequestedAt: o.CreatedAt, EndedAt: o.EndedAt,
+			})
+		}
+	}
+	return others, nil
+}
+
+func (f orderFindings) usage(q store.Queries, r store.Request, p *policies.Policy, now time.Time) (map[string]policies.Usage, error) {
+	usage := make(map[string]policies.Usage, len(p.Limits))
+	for _, limit := range p.Limits {
+		s := store.Spending{Tenant: r.Tenant, Since: now.Add(-limit.Window), Currency: f.Order.Currency()}
+		switch limit.Per {
+		case policies.PerCustomer:
+			s.CustomerID = r.CustomerID
+		case policies.PerApp:
+			s.App = r.App
+		case policies.PerTenant:
+		}
+		count, amount, err := q.Spent(s)
+		if err != nil {
+			return nil, err
+		}
+		if r.SentAt.After(s.Since) && r.Terms.Amount.Currency() == s.Currency {
+			count, amount = count-1, amount.Less(r.Terms.Amount) // a resend does not count against itself
+		}
+		usage[limit.ID] = policies.Usage{Count: count, Amount: amount}
+	}
+	return usage, nil
+}
+
+func (f orderFindings) Reserve(tx *store.Tx, r store.Request, p *policies.Policy) error {
+	if err := tx.Lock("order", r.Tenant, r.Terms.OrderID); err != nil {
+		return err
+	}
+	if err := lockLimits(tx, r, p); err != nil {
+		return err
+	}
+	others, err := tx.OnOrder(r.Tenant, r.Terms.OrderID)
+	if slices.ContainsFunc(others, func(o store.Request) bool { return o.ID != r.ID && len(o.Unanswered) > 0 }) {
+		return &Later{"another refund of the order is being sent"}
+	}
+	return err
+}
+
+// lockLimits locks the subject of each limit, narrowest first.
+func lockLimits(tx *store.Tx, r store.Request, p *policies.Policy) error {
+	subjects := []struct {
+		per  policies.Scope
+		name string
+	}{{policies.PerCustomer, r.CustomerID}, {policies.PerApp, r.App}, {policies.PerTenant, ""}}
+	for _, subject := range subjects {
+		if slices.ContainsFunc(p.Limits, func(l policies.Limit) bool { return l.Per == subject.per }) {
+			if err := tx.Lock(string(subject.per), r.Tenant, subject.name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
