@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/refundgate/refundgate/internal/config"
+	"github.com/refundgate/refundgate/internal/server"
+	"github.com/refundgate/refundgate/policies"
+)
+
+type policyCommands struct {
+	Check   policyCheck   `cmd:"" help:"Say whether a policy file is valid, and print its revision."`
+	Test    policyTest    `cmd:"" help:"Run a table of cases against a policy file."`
+	Publish policyPublish `cmd:"" help:"Make a policy file the tenant's current policy."`
+	Show    policyShow    `cmd:"" help:"Print the policy in force."`
+}
+
+type policyFile struct {
+	tenantFlags
+	File string `arg:"" help:"The policy file."`
+}
+
+func (f policyFile) parse() (*policies.Policy, error) {
+	source, err := config.ReadFile(f.File)
+	if err != nil {
+		return nil, err
+	}
+	p, err := policies.Parse(source)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.File, err)
+	}
+	return p, nil
+}
+
+type policyCheck struct{ policyFile }
+
+func (c policyCheck) Run() error {
+	p, err := c.parse()
+	if err == nil {
+		fmt.Println(p.Revision)
+	}
+	return err
+}
+
+type policyTest struct {
+	policyFile
+	Cases string `arg:"" optional:"" help:"The cases; for shop.yaml, shop.test.yaml by default."`
+}
+
+func (c policyTest) Run() error {
+	p, err := c.parse()
+	if err != nil {
+		return err
+	}
+	if extension := filepath.Ext(c.File); c.Cases == "" {
+		c.Cases = strings.TrimSuffix(c.File, extension) + ".test" + extension
+	}
+	source, err := config.ReadFile(c.Cases)
+	if err != nil {
+		return err
+	}
+	results, err := p.RunCases(source)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.Cases, err)
+	}
+	failed := 0
+	for _, result := range results {
+		if result.Problem != "" {
+			failed++
+			fmt.Printf("%s:%d: %s: %s\n", c.Cases, result.Line, result.Name, result.Problem)
+		}
+	}
+	fmt.Printf("%d passed, %d failed\n", len(results)-failed, failed)
+	if failed > 0 {
+		return fmt.Errorf("%s does not do what %s expects", c.File, c.Cases)
+	}
+	return nil
+}
+
+type policyPublish struct{ policyFile }
+
+func (c policyPublish) Run(ctx context.Context) error {
+	p, err := c.parse()
+	if err != nil {
+		return err
+	}
+	return c.with(ctx, func(core *server.Core) error {
+		if _, err := core.Gate.Publish(ctx, admin(), c.Tenant, p, time.Time{}); err != nil {
+			return err
+		}
+		fmt.Println(p.Revision)
+		return nil
+	})
+}
+
+type policyShow struct{ tenantFlags }
+
+func (c policyShow) Run(ctx context.Context) error {
+	return c.with(ctx, func(core *server.Core) error {
+		p, err := core.Gate.Policy(ctx, c.Tenant)
+		if err == nil {
+			fmt.Printf("# revision %s\n%s", p.Revision, p.Source)
+		}
+		return err
+	})
+}
