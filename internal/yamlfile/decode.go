@@ -25,7 +25,7 @@ func decode(n Node, name string, into reflect.Value) error {
 	case encoding.TextUnmarshaler:
 		return decodeScalar(n, name, into)
 	}
-	switch into.Kind() { //nolint:exhaustive // The rest are scalars.
+	switch into.Kind() {
 	case reflect.Pointer:
 		if into.IsNil() {
 			into.Set(reflect.New(into.Type().Elem()))

@@ -76,11 +76,11 @@ func (n *Node) hold(child Node, line int) error {
 }
 
 func parse(text string) (Node, error) {
-	tokens := lexer.Tokenize(text)
+	tokens := lexer.Tokenize(text + "\n") // the lexer loses a "!word" that ends the text
 	if err := checkTokens(tokens); err != nil {
 		return Node{}, err
 	}
-	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	file, err := parser.Parse(withoutEmptyEntries(tokens), 0, parser.AllowDuplicateMapKey())
 	if err != nil {
 		return Node{}, syntaxError(err, text)
 	}
@@ -99,11 +99,22 @@ func syntaxError(err error, text string) error {
 	if !ok || syntax.GetToken() == nil {
 		return err
 	}
-	line, hint := syntax.GetToken().Position.Line, "check the indentation, and "+quoteHint
-	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) && strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
-		hint = "indent with spaces, not tabs"
+	line, lines := syntax.GetToken().Position.Line, strings.Split(text, "\n")
+	return Errorf(line, "not valid YAML (%.200s); %s", syntax.GetMessage(), hintFor(lines[min(max(line, 1), len(lines))-1]))
+}
+
+// hintFor names the likely cause of a syntax error on a line.
+func hintFor(line string) string {
+	switch start := strings.TrimLeft(line, " "); {
+	case strings.HasPrefix(start, "\t"):
+		return "indent with spaces, not tabs"
+	case strings.HasPrefix(start, "```"):
+		return "remove the ``` lines around the text"
+	case strings.Contains(line, "\u00A0"):
+		return "the line holds a no-break space, as text copied from a web page may; type a plain one"
+	default:
+		return "check the indentation, and " + quoteHint
 	}
-	return Errorf(line, "not valid YAML (%.200s); %s", syntax.GetMessage(), hint)
 }
 
 // anchors holds the values named so far. A value is added once it is whole, so
@@ -168,9 +179,6 @@ func (a anchors) list(from *ast.SequenceNode) (Node, error) {
 
 func (a anchors) mapping(from *ast.MappingNode) (Node, error) {
 	n := Node{kind: mapping, line: from.Start.Position.Line}
-	if len(from.Values) > MaxKeys {
-		return Node{}, tooManyKeys(n.line)
-	}
 	var merged entry
 	seen := make(map[string]int, len(from.Values))
 	for _, pair := range from.Values {

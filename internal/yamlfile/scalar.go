@@ -93,7 +93,7 @@ func parseDuration(word string) (time.Duration, error) {
 // parseTime takes a time without a zone to be in UTC, as YAML does.
 func parseTime(word string) (time.Time, error) {
 	spelling := strings.Replace(strings.ToUpper(word), " ", "T", 1)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02T15:04:05", time.DateOnly} {
 		if t, err := time.Parse(layout, spelling); err == nil {
 			return t, nil
 		}

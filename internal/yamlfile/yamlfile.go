@@ -16,12 +16,15 @@ import (
 
 // The limits on a file.
 const (
-	MaxBytes    = 1 << 20
-	MaxNesting  = 32
-	MaxKeys     = 1_000   // of one mapping
-	MaxKeyBytes = 255     // of one key
-	MaxValues   = 200_000 // with every alias written out
-	// MaxExpandedBytes bounds the text of all values, with every alias written out.
+	MaxBytes       = 1 << 20
+	MaxTokens      = 250_000 // keys, values, comments and punctuation marks
+	MaxNesting     = 32
+	MaxKeys        = 1_000 // of one mapping
+	MaxKeyBytes    = 255
+	MaxEmptyValues = 5_000
+
+	// These two hold with every alias written out.
+	MaxValues        = 200_000
 	MaxExpandedBytes = 8 << 20
 )
 
