@@ -11,9 +11,8 @@ import (
 	"cel.dev/cel-go/interpreter"
 )
 
-// The limits on one condition. Reading an attribute of every line of the
-// largest order costs about a tenth of maxCost; comparing each line with each
-// other passes it.
+// The limits on one condition. Several passes over the largest order fit in
+// maxCost; comparing each of its lines with every other does not.
 const (
 	maxConditionChars   = 20_000
 	maxConditionNesting = 64
@@ -51,6 +50,9 @@ func compile(language *cel.Env, source string) (condition, error) {
 	if strings.TrimSpace(source) == "" {
 		return condition{}, errors.New("is required; write `when: true` for a rule that always applies")
 	}
+	if strings.Contains(source, "\u00A0") { // inside quotes it would compile, and never match
+		return condition{}, errors.New(`holds a no-break space, as text copied from a web page may; type a plain one, or \u00A0 if it is meant`)
+	}
 	checked, issues := language.Compile(source)
 	if issues.Err() != nil {
 		return condition{}, explain(issues.Errors()[0], source)
@@ -74,6 +76,7 @@ var hints = []struct{ sign, hint string }{
 	{"timestamp", `write a time as timestamp("2026-12-31T00:00:00Z")`},
 	{"“", "use straight quotes"},
 	{"‘", "use straight quotes"},
+	{"–", "use a plain minus sign"},
 	{"at: '=", "compare with =="},
 	{"input 'and'", "write && for and"},
 	{"input 'or'", "write || for or"},

@@ -195,6 +195,7 @@ func oldestFirst(a, b Other) int {
 		a.RequestedAt.Compare(b.RequestedAt),
 		cmp.Compare(a.Terms.OrderID, b.Terms.OrderID),
 		cmp.Compare(a.Terms.Amount.Minor(), b.Terms.Amount.Minor()),
+		cmp.Compare(a.Terms.Amount.Currency(), b.Terms.Amount.Currency()),
 		cmp.Compare(a.Status, b.Status),
 		cmp.Compare(a.Terms.Reason, b.Terms.Reason),
 	)

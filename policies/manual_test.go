@@ -1,0 +1,28 @@
+package policies_test
+
+import (
+	"os"
+	"regexp"
+	"testing"
+)
+
+func TestManualsExamplesWork(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile("../docs/policy.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	files := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllSubmatch(manual, -1)
+	if len(files) < 2 {
+		t.Fatal("the manual must show a policy first and its cases last")
+	}
+	results, err := parse(t, string(files[0][1])).RunCases(files[len(files)-1][1])
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, r := range results {
+		if r.Problem != "" {
+			t.Errorf("%s: %s", r.Name, r.Problem)
+		}
+	}
+}
