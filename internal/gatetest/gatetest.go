@@ -163,18 +163,24 @@ func (g *Gate) Expect(r store.Request, want refund.Status) store.Request {
 	return r
 }
 
-// ExpectPaid stops the test unless the shop has paid exactly these amounts on
-// an order, oldest first. The empty order is the whole ledger.
+// ExpectPaid is the function [ExpectPaid] on this gate's shop.
 func (g *Gate) ExpectPaid(order string, want ...string) {
 	g.t.Helper()
+	ExpectPaid(g.t, g.Shop, order, want...)
+}
+
+// ExpectPaid stops the test unless a shop has paid exactly these amounts on an
+// order, oldest first. The empty order is the whole ledger.
+func ExpectPaid(t testing.TB, shop *sandbox.Shop, order string, want ...string) {
+	t.Helper()
 	var got []string
-	for _, entry := range Must(g.Shop.Refunds(order))(g.t) {
+	for _, entry := range Must(shop.Refunds(order))(t) {
 		if entry.Status != refund.ReceiptFailed {
 			got = append(got, entry.Terms.Amount.String())
 		}
 	}
 	if !slices.Equal(got, want) {
-		g.t.Fatalf("the shop paid %v, want %v", got, want)
+		t.Fatalf("the shop paid %v, want %v", got, want)
 	}
 }
 
