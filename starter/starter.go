@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 
+	"go.uber.org/zap"
+
 	"github.com/refundgate/refundgate/internal/auth"
 	"github.com/refundgate/refundgate/internal/gate"
 	"github.com/refundgate/refundgate/internal/store"
@@ -23,6 +25,10 @@ type Options struct {
 	// CallsPerMinute is each app's rate, by tenant. An app of a tenant that is
 	// not listed is refused.
 	CallsPerMinute map[string]int
+	// Tools are the guarded tools that /mcp serves after its own; nil for none.
+	Tools Tools
+	// Log takes the failures that /mcp hides from a model; nil drops them.
+	Log *zap.Logger
 }
 
 // Service is everything that an agent can do. Each method takes the caller, and
@@ -35,6 +41,7 @@ type Service struct {
 
 // New returns a Service.
 func New(o Options) *Service {
+	o.Log = cmp.Or(o.Log, zap.NewNop())
 	return &Service{o, make(slots, maxSubmitting), make(slots, maxWaiting)}
 }
 

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"reflect"
 	"strings"
 	"sync"
 	"unicode"
@@ -42,20 +41,13 @@ func New(log *zap.Logger) *API {
 	format := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: Unmarshal}
 	config.Formats = map[string]huma.Format{"application/json": format, "json": format}
 	config.Transformers = []huma.Transformer{noteProblem}
-	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[refund.Decimal](), reflect.TypeFor[decimal]())
+	config.Components.Schemas = newInputRegistry()
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{}
 	mux := http.NewServeMux()
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
 		WriteProblem(w, refund.Refuse(refund.NotFound, "There is no such route and method; /openapi.json lists them."))
 	})
 	return &API{humago.New(mux, config), mux, log}
-}
-
-// decimal lets an amount be a JSON string or a number.
-type decimal string
-
-func (decimal) Schema(huma.Registry) *huma.Schema {
-	return &huma.Schema{OneOf: []*huma.Schema{{Type: huma.TypeString}, {Type: huma.TypeNumber}}}
 }
 
 // OpenAPI is the document, for those who add to it.
@@ -69,8 +61,7 @@ func (a *API) Mount(mux *http.ServeMux) {
 }
 
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
+	KeepPrivate(w)
 	if err := CheckURL(r); err != nil {
 		WriteProblem(w, err)
 		return
@@ -79,6 +70,12 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	// authenticates here, so a form on another site gains nothing by that.
 	r.Header.Set("Content-Type", "application/json")
 	a.mux.ServeHTTP(w, r)
+}
+
+// KeepPrivate keeps an answer out of caches, and from being taken for a page.
+func KeepPrivate(w http.ResponseWriter) {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
 }
 
 // CheckURL refuses a path or query that is not printable text. No id can hold
@@ -126,9 +123,7 @@ func Handle[C, I, O any](a *API, op huma.Operation, guard Guard[C], handler func
 			next(huma.WithValue(ctx, callKey{}, c))
 			return c.err
 		})
-		if _, refused := errors.AsType[refund.Code](err); err != nil && !refused && ctx.Context().Err() == nil {
-			a.log.Error("call failed", zap.String("operation", op.OperationID), zap.Error(err))
-		}
+		LogFailure(ctx.Context(), a.log, op.OperationID, err)
 		if c == nil {
 			_, w := humago.Unwrap(ctx)
 			WriteProblem(w, err)
@@ -141,6 +136,15 @@ func Handle[C, I, O any](a *API, op huma.Operation, guard Guard[C], handler func
 		}
 		return out, nil
 	})
+	allowNull(a.OpenAPI().Components.Schemas)
+}
+
+// LogFailure logs an error that is the gate's own: neither a refusal nor the
+// result of the caller leaving.
+func LogFailure(ctx context.Context, log *zap.Logger, operation string, err error) {
+	if _, refused := errors.AsType[refund.Code](err); err != nil && !refused && ctx.Err() == nil {
+		log.Error("call failed", zap.String("operation", operation), zap.Error(err))
+	}
 }
 
 // noteProblem sees every answer, so it also learns of the refusals that huma

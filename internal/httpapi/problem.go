@@ -73,13 +73,14 @@ func ProblemOf(err error) refund.Problem {
 // WriteProblem answers a request with an error.
 func WriteProblem(w http.ResponseWriter, err error) {
 	p := ProblemOf(err)
-	w.Header().Set("Content-Type", problemType)
+	w.Header().Set("Content-Type", ProblemType)
 	setHeaders(p, w.Header().Set)
 	w.WriteHeader(p.Status)
 	_ = json.NewEncoder(w).Encode(p) // the caller has gone
 }
 
-const problemType = "application/problem+json"
+// ProblemType is the media type of a refusal.
+const ProblemType = "application/problem+json"
 
 func setHeaders(p refund.Problem, set func(name, value string)) {
 	switch {
@@ -106,11 +107,15 @@ func newProblem(err error) *Problem { return &Problem{ProblemOf(err), err} }
 func (p *Problem) GetStatus() int { return p.Status }
 
 // ContentType implements [huma.ContentTypeFilter].
-func (p *Problem) ContentType(string) string { return problemType }
+func (p *Problem) ContentType(string) string { return ProblemType }
 
-// fromHuma turns huma's own complaints about a request into refusals. It keeps
-// the first, and never quotes a value back.
 func fromHuma(status int, message string, errs ...error) huma.StatusError {
+	return newProblem(refusalOf(status, message, errs))
+}
+
+// refusalOf turns huma's own complaints about a request into a refusal. It keeps
+// the first, and never quotes a value back.
+func refusalOf(status int, message string, errs []error) error {
 	detail := &huma.ErrorDetail{Location: "body", Message: message}
 	for i, err := range errs {
 		// A misspelt field explains a missing one, so it comes first.
@@ -120,14 +125,21 @@ func fromHuma(status int, message string, errs ...error) huma.StatusError {
 	}
 	switch status {
 	case http.StatusUnprocessableEntity:
-		return newProblem(invalid(detail))
+		return invalid(detail)
 	case http.StatusRequestEntityTooLarge:
-		return newProblem(refund.Refuse(refund.TooLarge, "The body is larger than the limit of %d bytes.", MaxBodyBytes))
+		return ErrTooLarge
 	case http.StatusInternalServerError:
-		return newProblem(errors.Join(append(errs, errors.New(message))...))
+		return errors.Join(append(errs, errors.New(message))...)
 	default:
-		return newProblem(refund.Refuse(refund.Malformed, "The body could not be read: %.200s.", detail.Message))
+		return malformed(detail.Message)
 	}
+}
+
+// ErrTooLarge refuses a body of more than [MaxBodyBytes].
+var ErrTooLarge = refund.Refuse(refund.TooLarge, "The body is larger than the limit of %d bytes.", MaxBodyBytes)
+
+func malformed(why string) error {
+	return refund.Refuse(refund.Malformed, "The body could not be read: %.200s.", why)
 }
 
 const unknownField = "unexpected property"
