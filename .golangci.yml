@@ -89,7 +89,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
           deny:
             - {pkg: github.com/refundgate/refundgate/internal/server, desc: &one-way imports run one way}
         below-roles:
@@ -98,7 +98,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
             - "!${base-path}/{worker,starter,approvalui}/**"
           allow:
             - github.com/refundgate/refundgate/starter/client
@@ -111,7 +111,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
             - "!${base-path}/{worker,starter,approvalui,workflows}/**"
           deny:
             - {pkg: github.com/refundgate/refundgate/workflows, desc: *one-way}
@@ -120,7 +120,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
             - "!${base-path}/{worker,starter,approvalui,workflows,activities}/**"
           deny:
             - {pkg: github.com/refundgate/refundgate/activities, desc: *one-way}
@@ -133,6 +133,7 @@ linters:
           list-mode: lax
           files: ["${base-path}/policies/**", "!$test"]
           allow:
+            - github.com/refundgate/refundgate/internal/yamlfile
             - github.com/refundgate/refundgate/policies
             - github.com/refundgate/refundgate/refund
           deny:
@@ -146,7 +147,7 @@ linters:
             - {pkg: github.com/refundgate/refundgate, desc: "others import this package, and should get only refund with it"}
         pure:
           list-mode: lax
-          files: ["${base-path}/{refund,policies}/**", "!$test"]
+          files: ["${base-path}/{refund,policies,internal/yamlfile}/**", "!$test"]
           allow: [net/mail, net/netip, net/url]
           deny:
             - {pkg: database/sql, desc: &pure refund and policies do no I/O}

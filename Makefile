@@ -10,9 +10,10 @@ build: ## Build bin/refundgate; the first build takes a few minutes
 run: build ## Start the demo, with a sandbox shop and no real money
 	bin/refundgate demo $(ARGS)
 
-# Two packages at a time, since some run a Temporal server and have deadlines to keep.
+# Two packages at a time, since some run a Temporal server. Most of their tests
+# wait on its timers rather than the processor, so several run at once.
 test: ## Run the tests; flags go in ARGS, as in ARGS='-run Once'
-	go test -p 2 -timeout 10m ./... $(ARGS)
+	go test -p 2 -parallel 6 -timeout 15m ./... $(ARGS)
 
 lint: ## Run golangci-lint, go vet and workflowcheck; installs the linters in bin/tools
 	.ci/lint

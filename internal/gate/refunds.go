@@ -82,7 +82,9 @@ func (f orderFindings) Assess(q store.Queries, r store.Request, p *policies.Poli
 			return Assessment{}, err
 		}
 	}
-	a.Verdict = p.Judge(facts)
+	if a.Verdict = p.Judge(facts); !f.found {
+		a.Terms = r.Terms // with no order to fill them in from, they stay as asked
+	}
 	a.Arguments = a.Terms
 	a.Target = refund.Target{Tenant: r.Tenant, CustomerID: r.CustomerID, OrderID: a.Terms.OrderID, System: f.Provider}
 	destination, _ := f.Order.PaymentMethod(a.Terms.Destination)

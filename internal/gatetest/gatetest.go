@@ -237,3 +237,9 @@ func (g *Gate) AwaitStatus(id refund.ID, want refund.Status) store.Request {
 	}
 	return r
 }
+
+// AtShopOf makes a gate use another's shop.
+func AtShopOf(other *Gate) Option {
+	connector := Must(other.Shop.Connect())(other.t)
+	return func(t *gate.Tenant) { t.Orders, t.Payments = connector, connector }
+}

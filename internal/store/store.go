@@ -54,6 +54,21 @@ func (s *Store) Write(ctx context.Context, fn func(tx *Tx) error) error {
 	return s.engine.write(ctx, fn)
 }
 
+// Around returns the same store, with each Write made through hook, which may
+// time it, or fail before or after it.
+func (s *Store) Around(hook func(ctx context.Context, write func() error) error) *Store {
+	return &Store{hooked{s.engine, hook}}
+}
+
+type hooked struct {
+	engine
+	hook func(context.Context, func() error) error
+}
+
+func (h hooked) write(ctx context.Context, fn func(*Tx) error) error {
+	return h.hook(ctx, func() error { return h.engine.write(ctx, fn) })
+}
+
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error {
 	_, err := scalar[int](s.Read(ctx), `SELECT 1`)
