@@ -48,7 +48,7 @@ func (a *Auth) issue(tx *store.Tx, by store.Actor, kind store.CredentialKind, pe
 		return "", err
 	}
 	event := store.SecretIssued
-	if kind == SignIn {
+	if kind == SignIn || kind == Federated {
 		event = store.SignedIn
 	}
 	return secret, a.recordReviewer(tx, by, event, person, kind)
@@ -70,9 +70,9 @@ func (a *Auth) Redeem(ctx context.Context, link string) (secret string, err erro
 }
 
 // SignOut ends one sign-in.
-func (a *Auth) SignOut(ctx context.Context, secret string) error {
-	return a.consume(ctx, SignIn, secret, func(tx *store.Tx, person store.Reviewer) error {
-		return a.recordReviewer(tx, person.Actor(), store.SignedOut, person, SignIn)
+func (a *Auth) SignOut(ctx context.Context, kind store.CredentialKind, secret string) error {
+	return a.consume(ctx, kind, secret, func(tx *store.Tx, person store.Reviewer) error {
+		return a.recordReviewer(tx, person.Actor(), store.SignedOut, person, kind)
 	})
 }
 

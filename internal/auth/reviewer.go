@@ -19,12 +19,11 @@ var roleName = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 // AddReviewer registers a person with exactly these roles, in place of any they
 // had. With none given, they are a reviewer.
 func (a *Auth) AddReviewer(ctx context.Context, by store.Actor, tenant, email string, roles ...refund.Role) (store.Reviewer, error) {
-	email = refund.NormalizeEmail(email)
-	if address, err := mail.ParseAddress(email); err != nil || address.Address != email || len(email) > refund.MaxNameBytes {
-		return store.Reviewer{}, refund.Invalid("email", "%.80q is not a plain address, such as dana@shop.example", email)
-	}
-	roles, err := normalizeRoles(roles)
+	email, err := checkEmail(email)
 	if err != nil {
+		return store.Reviewer{}, err
+	}
+	if roles, err = normalizeRoles(roles); err != nil {
 		return store.Reviewer{}, err
 	}
 	var person store.Reviewer
@@ -35,6 +34,14 @@ func (a *Auth) AddReviewer(ctx context.Context, by store.Actor, tenant, email st
 		return a.recordReviewer(tx, by, store.ReviewerAdded, person, "")
 	})
 	return person, err
+}
+
+func checkEmail(email string) (string, error) {
+	email = refund.NormalizeEmail(email)
+	if address, err := mail.ParseAddress(email); err != nil || address.Address != email || len(email) > refund.MaxNameBytes {
+		return "", refund.Invalid("email", "%.80q is not a plain address, such as dana@shop.example", email)
+	}
+	return email, nil
 }
 
 func normalizeRoles(given []refund.Role) ([]refund.Role, error) {
@@ -57,6 +64,9 @@ func normalizeRoles(given []refund.Role) ([]refund.Role, error) {
 // refunds not yet sent no longer count.
 func (a *Auth) RemoveReviewer(ctx context.Context, by store.Actor, tenant, email string) error {
 	return a.store.Write(ctx, func(tx *store.Tx) error {
+		if err := tx.Lock("reviewer", tenant, refund.NormalizeEmail(email)); err != nil {
+			return err
+		}
 		person, err := present(tx.Queries, tenant, email)
 		if err != nil {
 			return err

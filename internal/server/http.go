@@ -11,6 +11,8 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/refundgate/refundgate/approvalui"
+	"github.com/refundgate/refundgate/internal/config"
 	"github.com/refundgate/refundgate/internal/httpapi"
 	"github.com/refundgate/refundgate/internal/providers/stripe"
 	"github.com/refundgate/refundgate/refund"
@@ -33,17 +35,42 @@ func (s *Server) routes() (http.Handler, error) {
 	api := httpapi.New(s.log)
 	api.Mount(mux)
 	if s.roles.Has(API) {
-		rates := map[string]int{}
-		for name, tenant := range s.Config.Tenants {
-			rates[name] = tenant.CallsPerMinute
-		}
-		agents := starter.New(starter.Options{Store: s.Store, Auth: s.Auth, Gate: s.Gate, Workflows: s.Workflows, CallsPerMinute: rates})
-		agents.Register(api)
+		s.mountAgents(mux, api)
 		if err := s.mountWebhooks(mux); err != nil {
 			return nil, err
 		}
 	}
+	if s.roles.Has(UI) {
+		return mux, s.mountDesk(mux, api)
+	}
 	return mux, nil
+}
+
+func (s *Server) mountAgents(mux *http.ServeMux, api *httpapi.API) {
+	o := starter.Options{Store: s.Store, Auth: s.Auth, Gate: s.Gate, Workflows: s.Workflows, Log: s.log, CallsPerMinute: map[string]int{}}
+	for name, tenant := range s.Config.Tenants {
+		o.CallsPerMinute[name] = tenant.CallsPerMinute
+	}
+	agents := starter.New(o)
+	agents.Register(api)
+	mux.Handle("/mcp", agents.MCP())
+}
+
+func (s *Server) mountDesk(mux *http.ServeMux, api *httpapi.API) error {
+	o := approvalui.Options{
+		Store: s.Store, Auth: s.Auth, Gate: s.Gate, Workflows: s.Workflows, Log: s.log,
+		PublicURL: s.URL, Sandbox: map[string]bool{}, TemporalUI: s.temporalUI, HistoryURL: s.historyURL,
+	}
+	for name, tenant := range s.Config.Tenants {
+		o.Sandbox[name] = tenant.Payments.Kind == config.Sandbox
+	}
+	desk, err := approvalui.New(o)
+	if err != nil {
+		return err
+	}
+	desk.Register(api)
+	mux.Handle("/", desk)
+	return nil
 }
 
 func (s *Server) mountWebhooks(mux *http.ServeMux) error {
