@@ -54,6 +54,8 @@ const (
 	SecretIssued    Event = "reviewer.secret_issued"
 	SignedIn        Event = "reviewer.signed_in"
 	SignedOut       Event = "reviewer.signed_out"
+	CustomerErased  Event = "customer.erased"        // Facts.Erased says which private parts went
+	RestoreAccepted Event = "audit.restore_accepted" // Facts.Subject is the checkpoint that was given up
 )
 
 // Entry is one line of the audit log.
@@ -93,6 +95,7 @@ type Facts struct {
 	Subject        string             `json:"subject,omitempty"` // the app, session, reviewer or request acted on
 	Stage          refund.Stage       `json:"stage,omitempty"`
 	Roles          []refund.Role      `json:"roles,omitempty"`
+	Erased         []int64            `json:"erased,omitempty"` // ids of entries
 }
 
 // Private is the personal data and free text of an entry.
@@ -108,24 +111,37 @@ type Private struct {
 // Record appends an entry to the audit log. It takes no lock: entries get their
 // place in the sealed log a moment later.
 func (tx *Tx) Record(e Entry) error {
-	var salt, digest string
-	content, err := json.Marshal(e.Private)
+	r, err := rowOf(e)
 	if err != nil {
 		return err
 	}
-	if e.Private != (Private{}) || e.CustomerID != "" {
-		salt = rand.Text()
-		digest = PrivateDigest(salt, e.CustomerID, string(content))
-	}
 	id, err := scalar[int64](tx.Queries, `
-		INSERT INTO audit_entries (at, tenant, request_id, event, actor, facts, private_digest)
-		VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING id`,
-		micros{&e.At}, e.Tenant, e.RequestID, e.Event, e.Actor, asJSON{&e.Facts}, digest)
-	if err != nil || digest == "" {
+		INSERT INTO audit_entries (at, tenant, request_id, event, actor, facts, private_digest, checksum)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8) RETURNING id`,
+		micros{&e.At}, r.Tenant, r.RequestID, r.Event, r.Actor, r.Facts, r.PrivateDigest, r.Checksum)
+	if err != nil || !r.HasPrivate {
 		return err
 	}
 	return tx.exec(`INSERT INTO audit_private (entry_id, customer_id, salt, content) VALUES ($1, $2, $3, $4)`,
-		id, e.CustomerID, salt, string(content))
+		id, r.CustomerID, r.Salt, r.Private)
+}
+
+func rowOf(e Entry) (EntryRow, error) {
+	facts, err := json.Marshal(e.Facts)
+	if err != nil {
+		return EntryRow{}, err
+	}
+	r := EntryRow{At: e.At.UnixMicro(), Tenant: e.Tenant, RequestID: e.RequestID, Event: e.Event, Actor: e.Actor, Facts: string(facts)}
+	if e.Private != (Private{}) || e.CustomerID != "" {
+		private, err := json.Marshal(e.Private)
+		if err != nil {
+			return EntryRow{}, err
+		}
+		r.HasPrivate, r.CustomerID, r.Salt, r.Private = true, e.CustomerID, rand.Text(), string(private)
+		r.PrivateDigest = PrivateDigest(r.Salt, r.CustomerID, r.Private)
+	}
+	r.Checksum = r.checksum(rand.Text()[:nonceLength])
+	return r, nil
 }
 
 // PrivateDigest binds an entry to its private part. The salt goes when that
