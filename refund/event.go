@@ -11,7 +11,7 @@ import (
 type Event struct {
 	Type      EventType `json:"type"`
 	Timestamp time.Time `json:"timestamp" doc:"When it happened."`
-	Data      State     `json:"data" doc:"The request as it stands at the time of sending, which may be past the event."`
+	Data      State     `json:"data" doc:"The request as it stands at the time of sending."`
 }
 
 // EventType says what happened. Receivers should ignore one they do not know.
