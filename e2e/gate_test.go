@@ -5,9 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -114,6 +117,35 @@ func (g *gate) run(args ...string) string {
 	g.t.Helper()
 	return must(g.Run(g.t.Context(), args...))(g.t)
 }
+
+// expectFailure stops the test unless a command fails, saying something.
+func (g *gate) expectFailure(saying string, args ...string) {
+	g.t.Helper()
+	ctx, cancel := context.WithTimeout(g.t.Context(), patience)
+	defer cancel()
+	if _, err := g.Run(ctx, args...); err == nil || !strings.Contains(err.Error(), saying) {
+		g.t.Fatalf("%v gave %v, want a failure that says %q", args, err, saying)
+	}
+}
+
+func holds(text, part string) error {
+	if !strings.Contains(text, part) {
+		return fmt.Errorf("%q is not in:\n%s", part, text)
+	}
+	return nil
+}
+
+// signIn is a browser without scripts, signed in as name@shop.example.
+func (g *gate) signIn(name string, roles ...string) *http.Client {
+	g.t.Helper()
+	g.reviewer(name, roles...)
+	link := must(url.Parse(g.run("reviewer", "link", name+"@shop.example")))(g.t)
+	browser := &http.Client{Jar: must(cookiejar.New(nil))(g.t)}
+	g.check(must(browser.PostForm(g.URL+link.Path, link.Query()))(g.t).Body.Close())
+	return browser
+}
+
+func readAll(t *testing.T, r io.Reader) string { return string(must(io.ReadAll(r))(t)) }
 
 func (g *gate) publish(policy string) {
 	g.t.Helper()
