@@ -45,7 +45,7 @@ func (c appRemove) Run(ctx context.Context) error {
 }
 
 func (c appList) Run(ctx context.Context) error {
-	return c.with(ctx, func(core *server.Core) error {
+	return c.reading(ctx, func(core *server.Core) error {
 		apps, err := core.Store.Read(ctx).Apps(c.Tenant)
 		if err != nil {
 			return err

@@ -19,9 +19,9 @@ type configFlag struct {
 	Config string `help:"The configuration file; refundgate.yaml, if there is one." placeholder:"FILE" env:"REFUNDGATE_CONFIG"`
 }
 
-// with runs do on the configured store, whether or not a gate is running. It
+// reading runs do on the configured store, whether or not a gate is running. It
 // connects the tenants' systems as far as the roles need.
-func (f configFlag) with(ctx context.Context, do func(*server.Core) error, roles ...server.Role) error {
+func (f configFlag) reading(ctx context.Context, do func(*server.Core) error, roles ...server.Role) error {
 	cfg, err := config.Load(f.Config)
 	if err != nil {
 		return err
@@ -33,20 +33,40 @@ func (f configFlag) with(ctx context.Context, do func(*server.Core) error, roles
 	return errors.Join(do(core), core.Close())
 }
 
+// with is reading for a command that changes something.
+func (f configFlag) with(ctx context.Context, do func(*server.Core) error, roles ...server.Role) error {
+	return f.reading(ctx, sealing(ctx, do), roles...)
+}
+
+// sealing seals what do recorded, even if it failed: refusals are recorded too.
+func sealing(ctx context.Context, do func(*server.Core) error) func(*server.Core) error {
+	return func(core *server.Core) error {
+		err := do(core)
+		if err := core.Audit.SealAll(ctx); err != nil {
+			say("Not sealed by this command: %v", err)
+		}
+		return err
+	}
+}
+
 type tenantFlags struct {
 	configFlag
 	Tenant string `help:"The tenant." default:"default"`
 }
 
-// with refuses a tenant that is not configured: a misspelt one would pause or
-// publish to nobody.
-func (f tenantFlags) with(ctx context.Context, do func(*server.Core) error, roles ...server.Role) error {
-	return f.configFlag.with(ctx, func(core *server.Core) error {
+// reading refuses a tenant that is not configured: a misspelt one would pause
+// or publish to nobody.
+func (f tenantFlags) reading(ctx context.Context, do func(*server.Core) error, roles ...server.Role) error {
+	return f.configFlag.reading(ctx, func(core *server.Core) error {
 		if _, known := core.Config.Tenants[f.Tenant]; !known && (len(core.Config.Tenants) > 0 || f.Tenant != "default") {
 			return fmt.Errorf("the configuration has no tenant %q; it has %v", f.Tenant, core.Config.TenantNames())
 		}
 		return do(core)
 	}, roles...)
+}
+
+func (f tenantFlags) with(ctx context.Context, do func(*server.Core) error, roles ...server.Role) error {
+	return f.reading(ctx, sealing(ctx, do), roles...)
 }
 
 // admin is whoever runs the command, as the audit log names them.

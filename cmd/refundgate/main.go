@@ -22,6 +22,7 @@ type commands struct {
 	Pause    pauseCommand     `cmd:"" help:"Stop a tenant's sending. Requests and reviews go on."`
 	Resume   resumeCommand    `cmd:"" help:"Restart a tenant's sending."`
 	Resolve  resolveCommand   `cmd:"" help:"Settle an unknown request, on the record."`
+	Audit    auditCommands    `cmd:"" help:"Verify, read and export the audit log."`
 	Sandbox  sandboxCommands  `cmd:"" help:"Work with the sandbox shop."`
 }
 

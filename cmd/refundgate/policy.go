@@ -100,7 +100,7 @@ func (c policyPublish) Run(ctx context.Context) error {
 type policyShow struct{ tenantFlags }
 
 func (c policyShow) Run(ctx context.Context) error {
-	return c.with(ctx, func(core *server.Core) error {
+	return c.reading(ctx, func(core *server.Core) error {
 		p, err := core.Gate.Policy(ctx, c.Tenant)
 		if err == nil {
 			fmt.Printf("# revision %s\n%s", p.Revision, p.Source)

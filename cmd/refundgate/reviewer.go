@@ -48,7 +48,7 @@ func (c reviewerRemove) Run(ctx context.Context) error {
 type reviewerList struct{ tenantFlags }
 
 func (c reviewerList) Run(ctx context.Context) error {
-	return c.with(ctx, func(core *server.Core) error {
+	return c.reading(ctx, func(core *server.Core) error {
 		people, err := core.Store.Read(ctx).Reviewers(c.Tenant)
 		if err != nil {
 			return err

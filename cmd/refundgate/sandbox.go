@@ -21,7 +21,7 @@ type sandboxCommands struct {
 type sandboxLedger struct{ tenantFlags }
 
 func (c sandboxLedger) Run(ctx context.Context) error {
-	return c.with(ctx, func(core *server.Core) error {
+	return c.reading(ctx, func(core *server.Core) error {
 		shop, err := core.Sandbox(c.Tenant)
 		if err != nil {
 			return err

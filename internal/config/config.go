@@ -36,6 +36,7 @@ type Config struct {
 	DataDir     string            `yaml:"data_dir"`
 	Database    Database          `yaml:"database"`
 	Temporal    Temporal          `yaml:"temporal"`
+	Audit       Audit             `yaml:"audit"`
 	Log         Log               `yaml:"log"`
 	Tenants     map[string]Tenant `yaml:"tenants"`
 }
@@ -58,6 +59,13 @@ type Temporal struct {
 	Namespace string `yaml:"namespace"`
 	TaskQueue string `yaml:"task_queue"`
 	UIURL     string `yaml:"ui_url"` // a cluster's Temporal UI, for links
+}
+
+// Audit says which keys sign the audit log. Without it, each data directory
+// makes its own.
+type Audit struct {
+	KeyEnv      Secret   `yaml:"key_env"`
+	TrustedKeys []string `yaml:"trusted_keys"`
 }
 
 // Log says how much is logged.

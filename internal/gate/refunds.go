@@ -107,7 +107,8 @@ func (f orderFindings) others(q store.Queries, r store.Request, p *policies.Poli
 	}
 	var others []policies.Other
 	for _, o := range rows {
-		if o.ID != r.ID && o.CustomerID == r.CustomerID {
+		// An erased request has no customer, and still counts on its order.
+		if o.ID != r.ID && (o.CustomerID == r.CustomerID || o.CustomerID == "") {
 			others = append(others, policies.Other{
 				Terms: o.Terms, Status: o.Status, Earlier: o.Seq < r.Seq, Sent: !o.SentAt.IsZero(), RequestedAt: o.CreatedAt, EndedAt: o.EndedAt,
 			})

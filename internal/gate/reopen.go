@@ -20,6 +20,9 @@ func (g *Gate) Reopen(ctx context.Context, by store.Reviewer, id refund.ID) (reo
 		if c.Status != refund.Rejected && c.Status != refund.Expired {
 			return refund.Refuse(refund.WrongStatus, "Only a rejected or expired request can be reopened; this one is %s.", c.Status)
 		}
+		if c.CustomerID == "" {
+			return refund.Refuse(refund.WrongStatus, "The customer's data has been erased, so this cannot be reopened.")
+		}
 		reopened, err = c.reopen(by)
 		return err
 	})

@@ -44,6 +44,7 @@ func (s *Server) startBackground(ctx context.Context) {
 func (s *Server) chores() []worker.Chore {
 	reconciler := &worker.Reconciler{Store: s.Store, Gate: s.Gate, Workflows: s.Workflows, Log: s.log}
 	return []worker.Chore{
+		{Name: "seal", Every: 200 * time.Millisecond, Do: s.Audit.Seal},
 		{Name: "wake", Every: 500 * time.Millisecond, Do: reconciler.Wake},
 		{Name: "sweep", Every: time.Second, Do: reconciler.Sweep},
 		{Name: "watch", Every: 500 * time.Millisecond, Do: s.Gate.Watch},
@@ -51,6 +52,16 @@ func (s *Server) chores() []worker.Chore {
 			return false, s.Store.Write(ctx, func(tx *store.Tx) error { return tx.ForgetExpired(time.Now().Add(-forgetAfter)) })
 		}},
 	}
+}
+
+// sealTheRest leaves no unsealed entry behind at a clean stop.
+func (s *Server) sealTheRest() error {
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if err := s.Audit.SealAll(ctx); err != nil {
+		s.log.Warn("the last audit entries were not sealed", zap.Error(err))
+	}
+	return nil
 }
 
 // runWorker keeps trying to start a worker, since Temporal may come up after

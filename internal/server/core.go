@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/refundgate/refundgate/internal/audit"
 	"github.com/refundgate/refundgate/internal/auth"
 	"github.com/refundgate/refundgate/internal/config"
 	"github.com/refundgate/refundgate/internal/gate"
@@ -21,6 +22,7 @@ type Core struct {
 	Store   *store.Store
 	Auth    *auth.Auth
 	Gate    *gate.Gate
+	Audit   *audit.Log
 	Tenants map[string]gate.Tenant
 
 	closers []func() error
@@ -34,7 +36,16 @@ func Open(ctx context.Context, cfg config.Config, roles Roles) (*Core, error) {
 		return nil, errors.Join(err, c.Close())
 	}
 	c.Auth, c.Gate = auth.New(c.Store, time.Now), gate.New(c.Store, c.Tenants, time.Now)
+	c.Audit = audit.New(c.Store, auditOptions(cfg))
 	return c, nil
+}
+
+func auditOptions(cfg config.Config) audit.Options {
+	o := audit.Options{Dir: cfg.DataDir, TrustedKeys: cfg.Audit.TrustedKeys, SharedStore: cfg.Database.URLEnv != ""}
+	if cfg.Audit.KeyEnv != "" {
+		o.SharedKey = func() (string, error) { return cfg.Audit.KeyEnv.Read("audit.key_env") }
+	}
+	return o
 }
 
 func (c *Core) open(ctx context.Context, roles Roles) error {

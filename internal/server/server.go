@@ -56,6 +56,12 @@ func Start(ctx context.Context, cfg config.Config, roles Roles, log *zap.Logger)
 // start opens things in the reverse of the order they must close in: calls
 // drain first, then workers, then Temporal, then the store.
 func (s *Server) start(ctx context.Context, listener net.Listener) error {
+	if s.roles.Has(Worker) {
+		if _, err := s.Audit.PublicKey(); err != nil {
+			return err
+		}
+		s.onClose(s.sealTheRest)
+	}
 	if err := s.connectTemporal(ctx); err != nil {
 		return err
 	}
