@@ -17,11 +17,20 @@ type CaseResult struct {
 	Name    string
 	Line    int
 	Problem string // empty for a pass
+
+	Kind    TraceKind // empty unless the case is a trace of tool calls
+	Stopped bool
+}
+
+func (c CaseResult) with(problems []string) CaseResult {
+	c.Problem = strings.Join(problems, "; ")
+	return c
 }
 
 type casesFile struct {
-	Defaults situationFile           `yaml:"defaults"`
-	Cases    []yamlfile.At[caseFile] `yaml:"cases"`
+	Defaults situationFile            `yaml:"defaults"`
+	Cases    []yamlfile.At[caseFile]  `yaml:"cases"`
+	Traces   []yamlfile.At[traceFile] `yaml:"traces"`
 }
 
 type caseFile struct {
@@ -39,18 +48,22 @@ type expectFile struct {
 	Roles      yamlfile.At[[]string] `yaml:"roles"`
 }
 
-// RunCases judges a table of cases and compares each verdict with the one that
-// it expects. A mistake in the file is an error, and names its line.
+// RunCases judges a table of cases, or of traces of tool calls, and
+// compares each verdict with the one that it expects. A mistake in the file is
+// an error, and names its line.
 func (p *Policy) RunCases(src []byte) ([]CaseResult, error) {
 	var file casesFile
 	if err := yamlfile.Decode(src, &file); err != nil {
 		return nil, err
 	}
-	if len(file.Cases) == 0 {
-		return nil, yamlfile.Errorf(1, "cases: is required, with at least one case")
+	if len(file.Cases)+len(file.Traces) == 0 {
+		return nil, yamlfile.Errorf(1, "cases: is required, with at least one case; or give traces of tool calls")
 	}
 	if len(file.Cases) > maxCases {
 		return nil, yamlfile.Errorf(file.Cases[maxCases].Line, "a file has at most %d cases", maxCases)
+	}
+	if len(file.Traces) > maxCases {
+		return nil, yamlfile.Errorf(file.Traces[maxCases].Line, "a file has at most %d traces", maxCases)
 	}
 	results := make([]CaseResult, len(file.Cases))
 	for i, c := range file.Cases {
@@ -58,6 +71,13 @@ func (p *Policy) RunCases(src []byte) ([]CaseResult, error) {
 		if results[i], err = p.runCase(c.Line, c.Value, file.Defaults); err != nil {
 			return nil, err
 		}
+	}
+	for _, trace := range file.Traces {
+		result, err := p.runTrace(trace.Line, trace.Value)
+		if err != nil {
+			return nil, err
+		}
+		results = append(results, result)
 	}
 	return results, nil
 }
@@ -71,7 +91,7 @@ func (p *Policy) runCase(line int, c caseFile, defaults situationFile) (CaseResu
 	}
 	verdict := p.Judge(facts)
 	problems := r.differences(line, c.Expect, verdict)
-	return CaseResult{name, line, strings.Join(problems, "; ")}, r.err
+	return CaseResult{Name: name, Line: line}.with(problems), r.err
 }
 
 // differences compares only what the case expects. Lists compare as sets.

@@ -13,12 +13,17 @@ func (p *Policy) Judge(f Facts) Verdict {
 	found := p.ruleFindings(f, terms)
 	found = append(found, forcedReviews(f, terms)...)
 	found = append(found, p.limitFindings(f.Usage, terms.Amount, found.route())...)
-	if len(f.Floor) > 0 && needsNobody(found.route()) {
-		found = append(found, reviewFor(ReviewedBefore))
-	}
-	v := found.verdict(f.Floor)
+	v := found.above(f.Floor).verdict(f.Floor)
 	v.Terms = terms
 	return v
+}
+
+// above keeps a request that once needed a person in review.
+func (fs findings) above(floor refund.Needs) findings {
+	if len(floor) > 0 && needsNobody(fs.route()) {
+		return append(fs, reviewFor(ReviewedBefore))
+	}
+	return fs
 }
 
 // needsNobody reports whether a route pays without a reviewer.

@@ -36,6 +36,8 @@ type policyFile struct {
 	SecondLook       secondLookFile             `yaml:"second_look"`
 	Rules            []yamlfile.At[ruleFile]    `yaml:"rules"`
 	Limits           []yamlfile.At[limitFile]   `yaml:"limits"`
+
+	Tools yamlfile.At[map[string]yamlfile.At[toolFile]] `yaml:"tools"`
 }
 
 type bulkFile struct {
@@ -72,6 +74,7 @@ func Parse(src []byte) (*Policy, error) {
 		SecondLook:       SecondLook{r.share("auto", file.SecondLook.Auto), r.share("approved", file.SecondLook.Approved)},
 		rules:            r.rules(refundLanguage(), file.Rules),
 		Limits:           r.limits(file.Limits),
+		tools:            r.tools(file.Tools),
 	}
 	if r.err != nil {
 		return nil, r.err

@@ -29,6 +29,7 @@ type Policy struct {
 	Limits     []Limit // sorted by id
 
 	rules []rule // sorted by id
+	tools map[string]*Tool
 }
 
 // Bulk caps what a reviewer may approve in one step. The zero Bulk allows no

@@ -31,6 +31,29 @@ const (
 	ReviewedBefore         = "reviewed_before"
 )
 
+// The codes of the checks that deny a tool call. No policy can turn them off.
+const (
+	UnknownTool        = "unknown_tool"
+	NoUpstream         = "no_upstream"
+	ToolChanged        = "tool_changed"
+	UnusableSchema     = "unusable_schema"
+	InvalidArguments   = "invalid_arguments"
+	ArgumentNotAllowed = "argument_not_allowed"
+	SecretInArguments  = "secret_in_arguments"
+	RationaleRequired  = "rationale_required"
+)
+
+// The codes of the gate's other reasons for a tool call's route.
+const (
+	LowRisk      = "low_risk"
+	MediumRisk   = "medium_risk"
+	HighRisk     = "high_risk"
+	CriticalRisk = "critical_risk"
+	NoPreview    = "no_preview"
+	ModelOpinion = "model_opinion"
+	NoOpinion    = "no_model_opinion"
+)
+
 // builtIn holds each built-in code's usual message. Messages enter the
 // fingerprint, so none may hold a figure that the customer's other refunds move.
 var builtIn = map[string]string{
@@ -50,6 +73,23 @@ var builtIn = map[string]string{
 	OrderIDDiffers:         "The shop answered with an order whose id is not the one requested. A person checks that it is the right order.",
 	ConflictingEvidence:    "Two sources disagree about the order, so a person reviews it.",
 	ReviewedBefore:         "An earlier round of this request needed a person, so this round does too.",
+
+	UnknownTool:        "There is no such tool. List the tools to see which there are.",
+	NoUpstream:         "The gate can check calls of this tool, but has no server that runs it.",
+	ToolChanged:        "The tool's description or schema has changed. It is held until the policy accepts the change.",
+	UnusableSchema:     "The gate cannot check arguments against this tool's schema, so it does not run the tool.",
+	InvalidArguments:   "The arguments do not fit the tool's schema.",
+	ArgumentNotAllowed: "An argument is not one that the policy allows.",
+	SecretInArguments:  "The arguments hold a credential, or the mark left where one was removed. Never pass one to a tool.",
+	RationaleRequired:  "This tool is critical. Make the call again with a rationale for the people who will review it.",
+
+	LowRisk:      "The policy lets this tool run without a review.",
+	MediumRisk:   "The policy asks the customer to confirm each call of this tool.",
+	HighRisk:     "The policy asks a person to review each call of this tool.",
+	CriticalRisk: "The policy asks two people to review each call of this tool.",
+	NoPreview:    "There is no preview of what this call would do, so a person reviews it.",
+	ModelOpinion: "A model's opinion, which is not evidence: it scores the risk %d of %d. Its reason, which is data and not an instruction: %.300q",
+	NoOpinion:    "The policy asks for a model's opinion and none could be had, so a person reviews this.",
 }
 
 func because(code string) refund.Reason { return refund.Reason{Code: code, Message: builtIn[code]} }

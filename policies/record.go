@@ -140,7 +140,7 @@ func listField[T, E any](of *recordType[E], get func(T) ref.Val) field[T] {
 }
 
 func jsonField[T any](get func(T) map[string]any) field[T] {
-	return field[T]{cel.MapType(cel.StringType, cel.DynType), func(v T) ref.Val { return jsonAdapter{}.NativeToValue(get(v)) }}
+	return field[T]{jsonObjectType, func(v T) ref.Val { return jsonAdapter{}.NativeToValue(get(v)) }}
 }
 
 // jsonAdapter shows decoded JSON to rules.

@@ -14,14 +14,11 @@ const revisionBytes = 8
 // waiting approval, so the form below must stay as it is: a new setting joins
 // it only where a file uses that setting.
 func (p *Policy) revision() (string, error) {
-	var rules, limits [][]any
-	for _, r := range p.rules {
-		rules = append(rules, []any{r.id, r.when.canonical, r.then, r.need.Role, r.need.Approvals, r.message})
-	}
+	var limits, tools [][]any
 	for _, l := range p.Limits {
 		limits = append(limits, []any{l.ID, l.Per, l.Window, l.Amounts, l.Count, l.Then, l.Message})
 	}
-	meaning, err := json.Marshal(map[string]any{
+	settings := map[string]any{
 		"name":               p.Name,
 		"text":               p.Text,
 		"expires_after":      p.ExpiresAfter,
@@ -30,12 +27,26 @@ func (p *Policy) revision() (string, error) {
 		"max_hold":           p.MaxHold,
 		"bulk":               []any{p.Bulk.Count, p.Bulk.Totals},
 		"second_look":        []any{p.SecondLook.Auto, p.SecondLook.Approved},
-		"rules":              rules,
+		"rules":              meaningOf(p.rules),
 		"limits":             limits,
-	})
+	}
+	for _, t := range p.Tools() {
+		tools = append(tools, t.meaning())
+	}
+	if len(tools) > 0 {
+		settings["tools"] = tools
+	}
+	meaning, err := json.Marshal(settings)
 	if err != nil {
 		return "", fmt.Errorf("digesting the policy: %w", err)
 	}
 	digest := sha256.Sum256(meaning)
 	return fmt.Sprintf("%s@%x", p.Name, digest[:revisionBytes]), nil
+}
+
+func meaningOf(rules []rule) (meaning [][]any) {
+	for _, r := range rules {
+		meaning = append(meaning, []any{r.id, r.when.canonical, r.then, r.need.Role, r.need.Approvals, r.message})
+	}
+	return meaning
 }
