@@ -37,3 +37,7 @@ func (q Queries) Waiting(tenant string, after Place, limit int) ([]Request, erro
 func (q Queries) CountWaiting(tenant string, atMost int) (int, error) {
 	return scalar[int](q, countWaitingQuery, tenant, atMost)
 }
+
+// BulkBegun records a bulk approval that passed the policy's caps, with the
+// fingerprints that it named as Facts.Evidence. Each approval has its own entry.
+const BulkBegun Event = "bulk.begun"
