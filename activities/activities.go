@@ -13,6 +13,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/refundgate/refundgate/internal/gate"
+	"github.com/refundgate/refundgate/internal/providers"
 	"github.com/refundgate/refundgate/refund"
 )
 
@@ -49,6 +50,9 @@ func (s Steps) register(r worker.ActivityRegistry, name Name, step func(context.
 		info := activity.GetInfo(ctx)
 		if !info.IsLocalActivity {
 			defer heartbeat(ctx)()
+		}
+		if info.Attempt > 1 {
+			ctx = providers.AsRetry(ctx)
 		}
 		result, err := step(ctx, gate.Run{WorkflowID: info.WorkflowExecution.ID, RequestID: id})
 		if err != nil {

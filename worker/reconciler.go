@@ -114,6 +114,11 @@ func (r *Reconciler) revive(ctx context.Context, request store.Request) error {
 	return r.Gate.NoteRestart(ctx, request.ID)
 }
 
+// Beat tells `refundgate doctor` that a reconciler is running.
+func (r *Reconciler) Beat(ctx context.Context) (more bool, err error) {
+	return false, r.Store.Write(ctx, func(tx *store.Tx) error { return tx.Beat(store.ReconcilerJob, r.Gate.Now()) })
+}
+
 // each returns the first error, but lets no request hold up the others.
 func each(ctx context.Context, requests []store.Request, do func(context.Context, store.Request) error) error {
 	var calls errgroup.Group

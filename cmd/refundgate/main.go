@@ -15,6 +15,7 @@ import (
 
 type commands struct {
 	Demo     demoCommand      `cmd:"" help:"Run a gate with a sandbox shop and sample requests."`
+	Init     initCommand      `cmd:"" help:"Write a first configuration and an example policy."`
 	Serve    serveCommand     `cmd:"" help:"Run the gate."`
 	App      appCommands      `cmd:"" help:"Manage host applications and their keys."`
 	Reviewer reviewerCommands `cmd:"" help:"Manage the people who decide."`
@@ -23,6 +24,10 @@ type commands struct {
 	Resume   resumeCommand    `cmd:"" help:"Restart a tenant's sending."`
 	Resolve  resolveCommand   `cmd:"" help:"Settle an unknown request, on the record."`
 	Audit    auditCommands    `cmd:"" help:"Verify, read and export the audit log."`
+	Notify   notifyCommands   `cmd:"" help:"Test notification channels, and see what has not been delivered."`
+	Doctor   doctorCommand    `cmd:"" help:"Check the configuration, credentials, pollers, reconciler and clock."`
+	Backup   backupCommand    `cmd:"" help:"Save the store and its keys, while the gate runs."`
+	Version  versionCommand   `cmd:"" help:"Print the version."`
 	Sandbox  sandboxCommands  `cmd:"" help:"Work with the sandbox shop."`
 }
 

@@ -4,6 +4,7 @@ package config
 
 import (
 	"cmp"
+	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -24,6 +25,11 @@ import (
 // DefaultFile is read, if it exists, when no file is named.
 const DefaultFile = "refundgate.yaml"
 
+// Starting is the file that `refundgate init` writes.
+//
+//go:embed starting.yaml
+var Starting string
+
 // Config is a checked configuration, with its defaults filled in.
 type Config struct {
 	Listen string `yaml:"listen"`
@@ -38,6 +44,8 @@ type Config struct {
 	Temporal    Temporal          `yaml:"temporal"`
 	Audit       Audit             `yaml:"audit"`
 	Log         Log               `yaml:"log"`
+	Metrics     Metrics           `yaml:"metrics"`
+	Tracing     Tracing           `yaml:"tracing"`
 	Tenants     map[string]Tenant `yaml:"tenants"`
 }
 
@@ -73,6 +81,29 @@ type Log struct {
 	Level string `yaml:"level"`
 }
 
+// Metrics are served only if they are given an address. It has no sign-in, so
+// it is never the public one.
+type Metrics struct {
+	Listen   string `yaml:"listen"`
+	Profiles bool   `yaml:"profiles"` // also serve Go's /debug/pprof/
+}
+
+// Tracing sends spans only if it is given an endpoint.
+type Tracing struct {
+	Endpoint string  `yaml:"endpoint"`
+	Share    float64 `yaml:"share"`
+}
+
+func (t Tracing) check() error {
+	if u, err := url.Parse(t.Endpoint); t.Endpoint != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return errors.New("tracing.endpoint: must be an OTLP/gRPC URL, such as http://127.0.0.1:4317")
+	}
+	if t.Share < 0 || t.Share > 1 {
+		return errors.New("tracing.share: must be from 0 to 1")
+	}
+	return nil
+}
+
 // Secret is the name of an environment variable.
 type Secret string
 
@@ -101,7 +132,7 @@ func Load(path string) (Config, error) {
 	if err != nil && (path != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return Config{}, err
 	}
-	var c Config
+	c := Config{Tracing: Tracing{Share: 1}}
 	if len(source) > 0 {
 		if err := yamlfile.Decode(source, &c); err != nil {
 			return Config{}, fmt.Errorf("%s: %w", file, err)
@@ -119,7 +150,7 @@ func (c *Config) finish(dir string) error {
 	c.DataDir = from(dir, cmp.Or(c.DataDir, "data"))
 	c.TLS = TLS{from(dir, c.TLS.CertFile), from(dir, c.TLS.KeyFile)}
 	c.Log.Level = strings.ToLower(cmp.Or(c.Log.Level, "info"))
-	if err := cmp.Or(c.checkAddresses(), c.Temporal.finish(), oneOf("log.level", c.Log.Level, "debug", "info", "warn", "error")); err != nil {
+	if err := cmp.Or(c.checkAddresses(), c.Temporal.finish(), c.Tracing.check(), oneOf("log.level", c.Log.Level, "debug", "info", "warn", "error")); err != nil {
 		return err
 	}
 	for _, name := range c.TenantNames() {

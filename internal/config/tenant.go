@@ -13,6 +13,7 @@ import (
 type Tenant struct {
 	Orders   Orders   `yaml:"orders"`
 	Payments Payments `yaml:"payments"`
+	Notify   Notify   `yaml:"notify"`
 	// MaxOpenRequests is how many open requests one customer may have.
 	MaxOpenRequests int `yaml:"max_open_requests"`
 	// CallsPerMinute is each app's rate, shared with its sessions.
@@ -74,7 +75,7 @@ func (t *Tenant) finish(name, dir string) error {
 	}
 	t.MaxOpenRequests, t.CallsPerMinute = cmp.Or(t.MaxOpenRequests, defaultMaxOpen), cmp.Or(t.CallsPerMinute, defaultCallsPerMinute)
 	t.Orders.File = from(dir, t.Orders.File)
-	if err := cmp.Or(t.Orders.finish("orders"), t.Payments.finish("payments"), t.check()); err != nil {
+	if err := cmp.Or(t.Orders.finish("orders"), t.Payments.finish("payments"), t.Notify.finish(dir), t.check()); err != nil {
 		return fmt.Errorf("tenants.%s.%w", name, err)
 	}
 	return nil

@@ -163,7 +163,7 @@ func (c *change) admit(id refund.ID) error {
 	if c.Action == refund.CallTool {
 		c.WorkflowID = "tool-call/" + string(id)
 	}
-	c.Status, c.CreatedAt, c.UpdatedAt, c.WakeAt = refund.Checking, c.now, c.now, c.now
+	c.Status, c.StatusSince, c.CreatedAt, c.UpdatedAt, c.WakeAt = refund.Checking, c.now, c.now, c.now, c.now
 	if err := c.tx.AddRequest(c.Request); err != nil {
 		return err
 	}

@@ -92,8 +92,8 @@ func (g *Gate) Cancel(ctx context.Context, by auth.Agent, id refund.ID) (store.R
 		switch c.expireIfDue(); {
 		case c.Status == refund.Canceled:
 			return nil
-		case !c.SentAt.IsZero():
-			return refund.Refuse(refund.AlreadySent, "It has already been sent, and cannot be withdrawn.")
+		case c.mayBeSent():
+			return refund.Refuse(refund.AlreadySent, "It may already have been sent, and cannot be withdrawn.")
 		case c.Status.Final():
 			return refund.Refuse(refund.AlreadyDecided, "The request has already ended as %s.", c.Status)
 		}

@@ -38,7 +38,7 @@ var theGate = caller{actor: store.TheGate, sees: func(store.Request) bool { retu
 // recorded. Any other error keeps nothing.
 func (g *Gate) change(ctx context.Context, by caller, id refund.ID, fn func(*change) error) (r store.Request, err error) {
 	var verdict error
-	var saved bool
+	var entries []store.Entry
 	err = g.store.Write(ctx, func(tx *store.Tx) (err error) {
 		if r, err = tx.LockRequest(id); errors.Is(err, store.ErrNotFound) || err == nil && !by.sees(r) {
 			return errNoRequest
@@ -50,18 +50,24 @@ func (g *Gate) change(ctx context.Context, by caller, id refund.ID, fn func(*cha
 		if verdict, err = c.sort(by.attempt, fn(c)); err != nil {
 			return err
 		}
+		if r.Status != before.Status {
+			r.StatusSince = c.now
+		}
 		if after := StepOf(r); by.isWorkflow {
 			r.WakeAt = time.Time{}
 		} else if after.Status != before.Status || after.Round != before.Round || after.Next != before.Next {
 			r.WakeAt = c.now
 		}
-		saved = len(c.entries) > 0
+		entries = c.entries
 		return c.commit()
 	})
 	if err != nil {
 		return store.Request{}, err
 	}
-	if saved {
+	for _, e := range entries {
+		g.observe(e)
+	}
+	if len(entries) > 0 {
 		g.waiters.notify(id)
 	}
 	return r, verdict
@@ -142,6 +148,9 @@ func (c *change) end(status refund.Status, remark refund.Reason) *store.Entry {
 	e.Facts.Code = remark.Code
 	return e
 }
+
+// mayBeSent reports whether ending the request now could hide a payment.
+func (c *change) mayBeSent() bool { return !c.SentAt.IsZero() || c.Restored }
 
 // recorded marks a refusal that is already in the audit log.
 type recorded struct{ error }

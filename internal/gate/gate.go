@@ -25,6 +25,7 @@ type Gate struct {
 	now      func() time.Time
 	policies sync.Map // each tenant's last compiled Policy
 	waiters  waiters
+	observe  func(store.Entry)
 }
 
 // Tenant is one shop's systems and bounds.
@@ -39,8 +40,12 @@ type Tenant struct {
 // New returns a gate that reads the time from now. A caller that only
 // administers needs no tenants.
 func New(s *store.Store, tenants map[string]Tenant, now func() time.Time) *Gate {
-	return &Gate{store: s, tenants: tenants, now: now}
+	return &Gate{store: s, tenants: tenants, now: now, observe: func(store.Entry) {}}
 }
+
+// Observe has each committed change to a request told to a function, for logs
+// and metrics. Call it before the gate is used.
+func (g *Gate) Observe(observe func(store.Entry)) { g.observe = observe }
 
 // Now is the wall clock, as finely as the store keeps it. It has no monotonic
 // reading, so evidence ages while a machine is suspended.

@@ -43,10 +43,7 @@ func (c *change) reopen(by store.Reviewer) (store.Request, error) {
 	asked := c.Asked
 	asked.Reopens, asked.ReopenedBy = c.ID, by.ID
 	r := Draft(auth.Agent{Tenant: c.Tenant, App: c.App}, asked)
-	r.SessionID, r.Amended, r.Floor = c.SessionID, c.Amended, c.Floor.With(c.Needs...)
-	if len(r.Floor) == 0 {
-		r.Floor = refund.Needs{{Role: refund.Reviewer, Approvals: 1}}
-	}
+	r.SessionID, r.Amended, r.Floor = c.SessionID, c.Amended, c.reviewedFloor()
 	err := (&change{Request: &r, gate: c.gate, tx: c.tx, now: c.now, by: c.by}).admit(id)
 	return r, err
 }

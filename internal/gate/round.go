@@ -26,6 +26,10 @@ type reading struct {
 	revision string    // of the policy that said what to read
 }
 
+func (read reading) later() error {
+	return &Later{"the evidence could not be read: " + providers.Summary(read.err)}
+}
+
 // read fails only if the gate itself does; the outside's failure is in the reading.
 func (g *Gate) read(ctx context.Context, r store.Request) (reading, error) {
 	action, err := g.action(r)
@@ -54,6 +58,9 @@ func (c *change) policyFor(read reading) (*policies.Policy, error) {
 // its package.
 func (g *Gate) Assess(ctx context.Context, run Run) (Step, error) {
 	r, err := g.load(ctx, run)
+	if err == nil && r.Restored {
+		r, err = g.reconcile(ctx, run.caller(), r)
+	}
 	if err == nil && r.Status == refund.Checking {
 		r, err = g.assess(ctx, run.caller(), r)
 	}
@@ -88,7 +95,7 @@ func (c *change) unreadable(read reading, policy *policies.Policy) error {
 		c.troubled(c.record(store.EvidenceUnreadable), read.err)
 	}
 	if c.now.Sub(c.UnreadSince) < policy.EvidenceTimeout {
-		return &Later{"the evidence could not be read: " + providers.Summary(read.err)}
+		return read.later()
 	}
 	c.end(refund.Unverified, refund.Reason{Code: "evidence_unavailable", Message: "The facts could not be read in time, so nothing was done."})
 	return nil
@@ -190,6 +197,14 @@ func (c *change) void(cause store.Cause) {
 	c.record(store.RoundVoided).Facts.Cause = cause
 }
 
+// reviewedFloor is a floor that needs a person, whatever the policy says.
+func (c *change) reviewedFloor() refund.Needs {
+	if floor := c.Floor.With(c.Needs...); len(floor) > 0 {
+		return floor
+	}
+	return refund.Needs{{Role: refund.Reviewer, Approvals: 1}}
+}
+
 // closeIfOver ends a waiting round whose deadline has passed or whose policy
 // has been replaced.
 func (c *change) closeIfOver() error {
@@ -213,7 +228,7 @@ func (c *change) expireIfDue() {
 // are not shown a round that is already doomed. It returns a [*Later], beside
 // the request as it stands, if the evidence cannot be read now.
 func (g *Gate) Refresh(ctx context.Context, r store.Request) (store.Request, error) {
-	if r.Status != refund.Pending && r.Status != refund.Checking {
+	if r.Status != refund.Pending && r.Status != refund.Checking || r.Restored {
 		return r, nil
 	}
 	read, err := g.read(ctx, r)
@@ -221,7 +236,7 @@ func (g *Gate) Refresh(ctx context.Context, r store.Request) (store.Request, err
 		return r, err
 	}
 	if read.err != nil {
-		return r, &Later{"the evidence could not be read: " + providers.Summary(read.err)}
+		return r, read.later()
 	}
 	return g.change(ctx, theGate, r.ID, func(c *change) error {
 		policy, err := c.policyFor(read)

@@ -99,7 +99,7 @@ func (g *Gate) Look(ctx context.Context, run Run) (Step, error) {
 // money may have moved: then it must be followed to its end.
 func (g *Gate) Abandon(ctx context.Context, run Run) (Step, error) {
 	r, err := g.change(ctx, run.caller(), run.RequestID, func(c *change) error {
-		if !c.Status.Final() && c.SentAt.IsZero() {
+		if !c.Status.Final() && !c.mayBeSent() {
 			c.by = "temporal"
 			c.end(refund.Canceled, refund.Reason{Code: "workflow_stopped", Message: "An operator stopped the request."})
 		}

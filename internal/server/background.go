@@ -37,8 +37,21 @@ func (s *Server) startBackground(ctx context.Context) {
 		}
 	})
 	for _, chore := range s.chores() {
-		s.background.Go(func() { chore.Run(ctx, s.log) })
+		s.runChore(ctx, chore)
 	}
+}
+
+// runChore keeps the time of the chore's last success as a metric.
+func (s *Server) runChore(ctx context.Context, chore worker.Chore) {
+	do := chore.Do
+	s.telemetry.ChoreWorked(chore.Name)
+	chore.Do = func(ctx context.Context) (more bool, err error) {
+		if more, err = do(ctx); err == nil {
+			s.telemetry.ChoreWorked(chore.Name)
+		}
+		return more, err
+	}
+	s.background.Go(func() { chore.Run(ctx, s.log) })
 }
 
 func (s *Server) chores() []worker.Chore {
@@ -47,6 +60,7 @@ func (s *Server) chores() []worker.Chore {
 		{Name: "seal", Every: 200 * time.Millisecond, Do: s.Audit.Seal},
 		{Name: "wake", Every: 500 * time.Millisecond, Do: reconciler.Wake},
 		{Name: "sweep", Every: time.Second, Do: reconciler.Sweep},
+		{Name: "beat", Every: 10 * time.Second, Do: reconciler.Beat},
 		{Name: "watch", Every: 500 * time.Millisecond, Do: s.Gate.Watch},
 		{Name: "forget", Every: time.Hour, Do: func(ctx context.Context) (bool, error) {
 			return false, s.Store.Write(ctx, func(tx *store.Tx) error { return tx.ForgetExpired(time.Now().Add(-forgetAfter)) })

@@ -51,9 +51,9 @@ func auditOptions(cfg config.Config) audit.Options {
 func (c *Core) open(ctx context.Context, roles Roles) error {
 	if len(roles) > 0 {
 		for _, name := range c.Config.TenantNames() {
-			tenant, err := c.connect(name, roles)
+			tenant, err := c.Connect(name, roles)
 			if err != nil {
-				return fmt.Errorf("tenants.%s.%w", name, err)
+				return err
 			}
 			c.Tenants[name] = tenant
 		}
@@ -66,7 +66,7 @@ func (c *Core) openStore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	path, err := c.DataFile("refundgate.db")
+	path, err := c.DataFile(store.SQLiteFile)
 	switch {
 	case err != nil:
 	case url != "":

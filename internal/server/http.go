@@ -30,8 +30,7 @@ const (
 
 func (s *Server) routes() (http.Handler, error) {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.HandleFunc("GET /readyz", s.ready)
+	s.mountProbes(mux)
 	api := httpapi.New(s.log)
 	api.Mount(mux)
 	if s.roles.Has(API) {
@@ -88,6 +87,11 @@ func (s *Server) mountWebhooks(mux *http.ServeMux) error {
 	return nil
 }
 
+func (s *Server) mountProbes(mux *http.ServeMux) {
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", s.ready)
+}
+
 // ready does not ask Temporal: while it is away, requests and decisions are
 // still taken, and wait in the store.
 func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
@@ -116,11 +120,7 @@ func (s *Server) serve(ctx context.Context, listener net.Listener, handler http.
 		Handler: handler, ErrorLog: zap.NewStdLog(s.log.Named("http")), BaseContext: func(net.Listener) context.Context { return calls },
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 	}
-	go func() {
-		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			s.fail(err)
-		}
-	}()
+	go s.run(server, listener)
 	s.onClose(func() error {
 		defer endCalls()
 		time.AfterFunc(finishWithin, endCalls)
@@ -132,4 +132,10 @@ func (s *Server) serve(ctx context.Context, listener net.Listener, handler http.
 		return nil
 	})
 	return nil
+}
+
+func (s *Server) run(server *http.Server, listener net.Listener) {
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		s.fail(err)
+	}
 }

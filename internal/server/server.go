@@ -14,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/refundgate/refundgate/internal/config"
+	"github.com/refundgate/refundgate/internal/telemetry"
 	"github.com/refundgate/refundgate/workflows"
 )
 
@@ -25,9 +26,10 @@ type Server struct {
 
 	roles      Roles
 	log        *zap.Logger
+	telemetry  *telemetry.Telemetry
 	temporalUI http.Handler // nil with a cluster
 	background sync.WaitGroup
-	starting   atomic.Int32 // workers that do not poll yet
+	starting   atomic.Int32 // parts that have not started yet
 	failed     chan error
 }
 
@@ -56,6 +58,11 @@ func Start(ctx context.Context, cfg config.Config, roles Roles, log *zap.Logger)
 // start opens things in the reverse of the order they must close in: calls
 // drain first, then workers, then Temporal, then the store.
 func (s *Server) start(ctx context.Context, listener net.Listener) error {
+	s.starting.Add(1)
+	defer s.starting.Add(-1)
+	if err := s.instrument(ctx); err != nil {
+		return err
+	}
 	if s.roles.Has(Worker) {
 		if _, err := s.Audit.PublicKey(); err != nil {
 			return err
@@ -63,7 +70,7 @@ func (s *Server) start(ctx context.Context, listener net.Listener) error {
 		s.onClose(s.sealTheRest)
 	}
 	if err := s.connectTemporal(ctx); err != nil {
-		return err
+		return fmt.Errorf("temporal: %w", err)
 	}
 	handler, err := s.routes()
 	if err != nil {
@@ -71,8 +78,11 @@ func (s *Server) start(ctx context.Context, listener net.Listener) error {
 	}
 	ctx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.onClose(func() error { stop(); s.background.Wait(); return nil })
+	if err := s.startNotifying(ctx); err != nil {
+		return err
+	}
 	s.startBackground(ctx)
-	return s.serve(ctx, listener, handler)
+	return s.serve(ctx, listener, s.telemetry.HTTP(handler))
 }
 
 // Wait blocks until ctx ends or the gate fails, and then drains and closes it.

@@ -1,8 +1,8 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"net/url"
 	"time"
 
@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
 
+	"github.com/refundgate/refundgate/internal/config"
 	"github.com/refundgate/refundgate/internal/embedded"
 	"github.com/refundgate/refundgate/workflows"
 )
@@ -21,32 +22,36 @@ import (
 // temporalUIPath is where the embedded Temporal UI is served, behind sign-in.
 const temporalUIPath = "/temporal"
 
-// connectTemporal starts the embedded server, or gets ready to reach a cluster.
-// A cluster need not be up: requests and decisions wait in the store.
-func (s *Server) connectTemporal(ctx context.Context) (err error) {
-	cfg := s.Config.Temporal
-	var options client.Options
-	if cfg.Address == "" {
-		options.HostPort, err = s.embedTemporal(ctx)
-	} else {
+// TemporalOptions say how to reach the configured Temporal server.
+func TemporalOptions(cfg config.Config, log *zap.Logger) (options client.Options, err error) {
+	if cfg.Temporal.Address != "" {
 		options, err = envconfig.LoadDefaultClientOptions() // TLS, mTLS and API keys
-		options.HostPort = cfg.Address
 	}
-	if err != nil {
-		return fmt.Errorf("temporal: %w", err)
-	}
-	options.Namespace = cfg.Namespace
-	options.Logger = sdkLogger{s.log.Named("temporal").Sugar()}
+	options.HostPort, options.Namespace = cmp.Or(cfg.Temporal.Address, cfg.Temporal.Listen), cfg.Temporal.Namespace
+	options.Logger = sdkLogger{log.Named("temporal").Sugar()}
 	// The SDK's own ceiling of 10 s would use up half the time a restart may take.
 	reconnect := backoff.Config{BaseDelay: 200 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions,
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 5 * time.Second}))
+	return options, err
+}
+
+// connectTemporal starts the embedded server, or gets ready to reach a cluster.
+// A cluster need not be up: requests and decisions wait in the store.
+func (s *Server) connectTemporal(ctx context.Context) error {
+	options, err := TemporalOptions(s.Config, s.log)
+	if s.Config.Temporal.Address == "" {
+		options.HostPort, err = s.embedTemporal(ctx)
+	}
+	if err = cmp.Or(err, s.telemetry.Temporal(&options)); err != nil {
+		return err
+	}
 	temporal, err := client.NewLazyClient(options)
 	if err != nil {
-		return fmt.Errorf("temporal: %w", err)
+		return err
 	}
 	s.onClose(func() error { temporal.Close(); return nil })
-	s.Workflows = workflows.Client{Temporal: temporal, Queue: cfg.TaskQueue, Log: s.log}
+	s.Workflows = workflows.Client{Temporal: temporal, Queue: s.Config.Temporal.TaskQueue, Log: s.log}
 	return nil
 }
 

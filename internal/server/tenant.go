@@ -14,7 +14,15 @@ import (
 	"github.com/refundgate/refundgate/internal/providers/stripe"
 )
 
-// connect builds a tenant's connectors. It calls none of them.
+// Connect builds a tenant's connectors for some roles. It calls none of them.
+func (c *Core) Connect(name string, roles Roles) (gate.Tenant, error) {
+	t, err := c.connect(name, roles)
+	if err != nil {
+		return t, fmt.Errorf("tenants.%s.%w", name, err)
+	}
+	return t, nil
+}
+
 func (c *Core) connect(name string, roles Roles) (t gate.Tenant, err error) {
 	cfg := c.Config.Tenants[name]
 	t = gate.Tenant{Provider: string(cfg.Payments.Kind), MaxOpen: cfg.MaxOpenRequests}

@@ -53,6 +53,8 @@ func OpenPostgres(ctx context.Context, url string) (*Store, error) {
 
 func (p postgres) reader() conn { return p.db }
 
+func (postgres) now() string { return "EXTRACT(EPOCH FROM clock_timestamp()) * 1000000" }
+
 func (p postgres) close() error { return p.db.Close() }
 
 func (p postgres) write(ctx context.Context, fn func(*Tx) error) (err error) {

@@ -60,6 +60,7 @@ type Progress struct {
 	Defaults    Defaults     `json:"defaults,omitzero"`
 	Amended     refund.Money `json:"amended,omitzero"`
 
+	StatusSince    time.Time          `json:"status_since,omitzero"`
 	Fingerprint    refund.Fingerprint `json:"fingerprint,omitempty"`
 	PolicyRevision string             `json:"policy_revision,omitempty"`
 	Reasons        []refund.Reason    `json:"reasons,omitempty"` // for the round's route
@@ -73,7 +74,10 @@ type Progress struct {
 	ApprovedAt     time.Time          `json:"approved_at,omitzero"`  // when the round's route was satisfied
 	UnreadSince    time.Time          `json:"unread_since,omitzero"` // since when the evidence cannot be read
 
-	Sends int `json:"sends,omitempty"`
+	// Restored says that it came from a backup, and the provider has not yet
+	// been asked whether it was sent after that was taken.
+	Restored bool `json:"restored,omitempty"`
+	Sends    int  `json:"sends,omitempty"`
 	// Unanswered numbers the sends that may have moved money. While there are
 	// any, the request holds its order's turn.
 	Unanswered []int           `json:"unanswered,omitempty"`
@@ -102,7 +106,11 @@ const (
 	Amended         Cause = "amended"
 	Escalated       Cause = "escalated"
 	Held            Cause = "held"
+	Restored        Cause = "restored"
 )
+
+// Reconciled records that the provider has no refund for a restored request.
+const Reconciled Event = "request.reconciled"
 
 // summaryColumns leave out `asked`, which can be large.
 const (

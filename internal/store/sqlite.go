@@ -18,6 +18,9 @@ import (
 	_ "modernc.org/sqlite" // the driver
 )
 
+// SQLiteFile is the store's name in a data directory.
+const SQLiteFile = "refundgate.db"
+
 const (
 	sqliteReaders = 8
 	// maxBatch bounds how many transactions share one commit, and so how long
@@ -100,6 +103,15 @@ func createPrivate(path string) error {
 }
 
 func (s *sqlite) reader() conn { return s.readers }
+
+func (*sqlite) now() string { return "unixepoch('subsec') * 1000000" }
+
+// Snapshot copies a SQLite store, as of one moment, to a new file. Writers go on
+// meanwhile.
+func (s *Store) Snapshot(ctx context.Context, path string) error {
+	_, err := s.engine.reader().ExecContext(ctx, `VACUUM INTO $1`, path)
+	return err
+}
 
 func (s *sqlite) close() error {
 	s.stop()

@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 )
 
 // ErrNotFound means that no row matched.
@@ -21,6 +22,7 @@ type Store struct {
 type engine interface {
 	reader() conn
 	write(ctx context.Context, fn func(*Tx) error) error
+	now() string // SQL for the database's time, in microseconds
 	close() error
 }
 
@@ -73,6 +75,12 @@ func (h hooked) write(ctx context.Context, fn func(*Tx) error) error {
 func (s *Store) Ping(ctx context.Context) error {
 	_, err := scalar[int](s.Read(ctx), `SELECT 1`)
 	return err
+}
+
+// Skew is how far the database's clock is ahead of this process's.
+func (s *Store) Skew(ctx context.Context) (time.Duration, error) {
+	theirs, err := scalar[int64](s.Read(ctx), `SELECT CAST(`+s.engine.now()+` AS BIGINT)`)
+	return time.Until(time.UnixMicro(theirs)), err
 }
 
 // Close waits for the writes under way.

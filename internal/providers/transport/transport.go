@@ -17,6 +17,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/refundgate/refundgate/internal/providers"
 )
 
@@ -71,6 +74,10 @@ func (t *roundTripper) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	}))
+	if trace.SpanContextFromContext(ctx).IsValid() {
+		req.Header = req.Header.Clone()
+		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(req.Header))
+	}
 	// When a reused connection drops, net/http silently sends a POST that has
 	// an Idempotency-Key again, unless it cannot get the body back.
 	if req.Method != http.MethodGet {

@@ -154,3 +154,8 @@ CREATE TABLE audit_private (
     salt        TEXT NOT NULL,
     content     TEXT NOT NULL
 );
+
+CREATE TABLE heartbeats (
+    job TEXT PRIMARY KEY,
+    at  BIGINT NOT NULL
+);
