@@ -26,7 +26,6 @@ type commands struct {
 	Audit    auditCommands    `cmd:"" help:"Verify, read and export the audit log."`
 	Notify   notifyCommands   `cmd:"" help:"Test notification channels, and see what has not been delivered."`
 	Doctor   doctorCommand    `cmd:"" help:"Check the configuration, credentials, pollers, reconciler and clock."`
-	Backup   backupCommand    `cmd:"" help:"Save the store and its keys, while the gate runs."`
 	Version  versionCommand   `cmd:"" help:"Print the version."`
 	Sandbox  sandboxCommands  `cmd:"" help:"Work with the sandbox shop."`
 }
