@@ -27,8 +27,12 @@ func Changes(before, after Package) ([]Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	return diff([]Change{}, "", a, b), nil
+	return Diff(a, b), nil
 }
+
+// Diff lists what differs between two decoded documents. Entries of a list are
+// matched by their id.
+func Diff(before, after any) []Change { return diff([]Change{}, "", before, after) }
 
 // comparable lifts the arguments and each piece of evidence to the top, so that
 // paths read "amount" and "order.status".

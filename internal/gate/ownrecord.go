@@ -22,7 +22,7 @@ type ownRecord struct {
 }
 
 // ownRecordOf leaves r itself out.
-func ownRecordOf(q store.Queries, r store.Request, order refund.Order, now time.Time) (ownRecord, error) {
+func ownRecordOf(q ledger, r store.Request, order refund.Order, now time.Time) (ownRecord, error) {
 	requests, err := q.OnOrder(r.Tenant, order.ID)
 	none := refund.Minor(0, order.Currency())
 	own := ownRecord{requests, none, none, map[string]int{}, map[string]refund.Money{}}

@@ -62,26 +62,42 @@ func PayoutOf(r store.Request) providers.Payout {
 	return providers.Payout{Key: refund.IdempotencyKey(r.WorkflowID), RequestID: r.ID, Terms: r.Terms, ProviderRef: r.ProviderRef}
 }
 
-func (f orderFindings) Assess(q store.Queries, r store.Request, p *policies.Policy, now time.Time) (Assessment, error) {
-	facts := policies.Facts{Request: r.Asked.Request, App: r.App, RequestedAt: r.Asked.RequestedAt, Floor: r.Floor, Conflicts: f.Conflicts}
+// ledger is what an assessment reads of other requests: the store, or a
+// replay's view of it at an earlier time.
+type ledger interface {
+	OnOrder(tenant, order string) ([]store.Request, error)
+	OffOrder(tenant, customer, order string, since time.Time) ([]store.Request, error)
+	Spent(store.Spending) (count int, amount refund.Money, err error)
+}
+
+// facts gathers all that r is judged on, and what its order has had refunded
+// outside the gate.
+func (f orderFindings) facts(q ledger, r store.Request, p *policies.Policy, now time.Time) (facts policies.Facts, outside refund.Money, err error) {
+	facts = policies.Facts{Request: r.Asked.Request, App: r.App, RequestedAt: r.Asked.RequestedAt, Floor: r.Floor, Conflicts: f.Conflicts}
 	if !r.Amended.IsZero() {
 		facts.Request.Amount, facts.Request.Currency = r.Amended.Decimal(), r.Amended.Currency()
 	}
-	a := Assessment{Evidence: f.evidence, Repeatable: true, Foreign: f.foreign}
-	if f.found {
-		own, err := ownRecordOf(q, r, f.Order, now)
-		if err != nil {
-			return Assessment{}, err
-		}
-		order := own.applyTo(f.Order)
-		facts.Order, a.Outside = &order, order.Refunded.Less(own.total)
-		if facts.Others, err = f.others(q, r, p, own); err != nil {
-			return Assessment{}, err
-		}
-		if facts.Usage, err = f.usage(q, r, p, now); err != nil {
-			return Assessment{}, err
-		}
+	if !f.found {
+		return facts, outside, nil
 	}
+	own, err := ownRecordOf(q, r, f.Order, now)
+	if err != nil {
+		return facts, outside, err
+	}
+	facts.Order = new(own.applyTo(f.Order))
+	if facts.Others, err = f.others(q, r, p, own); err != nil {
+		return facts, outside, err
+	}
+	facts.Usage, err = f.usage(q, r, p, now)
+	return facts, facts.Order.Refunded.Less(own.total), err
+}
+
+func (f orderFindings) Assess(q store.Queries, r store.Request, p *policies.Policy, now time.Time) (Assessment, error) {
+	facts, outside, err := f.facts(q, r, p, now)
+	if err != nil {
+		return Assessment{}, err
+	}
+	a := Assessment{Evidence: f.evidence, Repeatable: true, Foreign: f.foreign, Outside: outside}
 	if a.Verdict = p.Judge(facts); !f.found {
 		a.Terms = r.Terms // with no order to fill them in from, they stay as asked
 	}
@@ -96,7 +112,7 @@ func (f orderFindings) Assess(q store.Queries, r store.Request, p *policies.Poli
 }
 
 // others reads the customer's history beyond the order only if a rule asks.
-func (f orderFindings) others(q store.Queries, r store.Request, p *policies.Policy, own ownRecord) ([]policies.Other, error) {
+func (f orderFindings) others(q ledger, r store.Request, p *policies.Policy, own ownRecord) ([]policies.Other, error) {
 	rows := own.requests
 	if p.ReadsCustomer() {
 		elsewhere, err := q.OffOrder(r.Tenant, r.CustomerID, f.Order.ID, r.Asked.RequestedAt.Add(-policies.CustomerHistory))
@@ -117,7 +133,7 @@ func (f orderFindings) others(q store.Queries, r store.Request, p *policies.Poli
 	return others, nil
 }
 
-func (f orderFindings) usage(q store.Queries, r store.Request, p *policies.Policy, now time.Time) (map[string]policies.Usage, error) {
+func (f orderFindings) usage(q ledger, r store.Request, p *policies.Policy, now time.Time) (map[string]policies.Usage, error) {
 	usage := make(map[string]policies.Usage, len(p.Limits))
 	for _, limit := range p.Limits {
 		s := store.Spending{Tenant: r.Tenant, Since: now.Add(-limit.Window), Currency: f.Order.Currency()}
