@@ -23,7 +23,8 @@ const (
 	confirmPolicy = "name: confirmed\nrules: [{id: all, when: true, then: confirm}]"
 )
 
-// front is the agent API and /mcp on loopback, before a test gate.
+// front is the agent API and /mcp on loopback, before a test gate. Each answer
+// of the agent API is held to the OpenAPI document.
 type front struct {
 	*gatetest.Gate
 	t   *testing.T
@@ -54,7 +55,7 @@ func frontOf(t *testing.T, g *gatetest.Gate, changes ...func(*Options)) front {
 	service.Register(api)
 	api.Mount(mux)
 	mux.Handle("/mcp", service.MCP())
-	server := httptest.NewServer(mux)
+	server := httptest.NewServer(heldToDocument(t, api, mux))
 	t.Cleanup(server.Close)
 	return front{g, t, rig.Caller{URL: server.URL, Bearer: g.AppKey}}
 }

@@ -53,6 +53,7 @@ func (s *Service) Register(api *httpapi.API) {
 	handle(s, api, route{GetRefund, "GET", "/v1/refunds/{id}", "Read a request, or wait for its end", false, false}, s.getRefund)
 	handle(s, api, route{CancelRefund, "POST", "/v1/refunds/{id}/cancel", "Withdraw a request", false, false}, s.cancelRefund)
 	handle(s, api, route{Operation{Name: "confirm_refund"}, "POST", "/v1/refunds/{id}/confirmation", "Pass on the customer's yes or no", true, false}, s.confirmRefund)
+	describeRest(api)
 }
 
 // The operations that a model has, by HTTP and as MCP tools.
@@ -87,6 +88,7 @@ func handle[I, O any](s *Service, api *httpapi.API, r route, handler func(contex
 			return serve(by)
 		})
 	}, handler)
+	describeRoute(api, r)
 }
 
 func (s *Service) openSession(ctx context.Context, by auth.Agent, in *struct{ Body refund.NewSession }) (*reply[refund.Session], error) {

@@ -2,6 +2,7 @@ package starter
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/refundgate/refundgate/internal/auth"
@@ -42,6 +43,9 @@ func (s *Service) List(ctx context.Context, by auth.Agent, f store.Filter) (page
 	if f.CustomerID, err = by.Customer(f.CustomerID); err != nil {
 		return page, err
 	}
+	if err := s.checkCursor(ctx, by, f.After); err != nil {
+		return page, err
+	}
 	f.Tenant, f.Action = by.Tenant, refund.IssueRefund
 	limit := f.Limit
 	f.Limit++ // to learn whether there is another page
@@ -55,4 +59,16 @@ func (s *Service) List(ctx context.Context, by auth.Agent, f store.Filter) (page
 		page.Items[i] = gate.StateOf(r)
 	}
 	return page, err
+}
+
+// checkCursor keeps a cursor from telling whether someone else's request exists.
+func (s *Service) checkCursor(ctx context.Context, by auth.Agent, cursor refund.ID) error {
+	if cursor == "" {
+		return nil
+	}
+	_, err := s.Gate.Request(ctx, cursor, by.Sees)
+	if errors.Is(err, refund.NotFound) {
+		return refund.Invalid("cursor", "must be the next of an earlier page")
+	}
+	return err
 }

@@ -115,7 +115,7 @@ type callKey struct{}
 
 // Handle adds an operation that only callers whom the guard lets in can reach.
 func Handle[C, I, O any](a *API, op huma.Operation, guard Guard[C], handler func(context.Context, C, *I) (*O, error)) {
-	op.MaxBodyBytes = MaxBodyBytes + 1 // huma refuses a body that reaches its limit
+	op.MaxBodyBytes = MaxBodyBytes
 	op.Middlewares = huma.Middlewares{func(ctx huma.Context, next func(huma.Context)) {
 		var c *call
 		err := guard(ctx.Context(), Bearer(ctx.Header("Authorization")), func(caller C) error {

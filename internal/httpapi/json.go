@@ -17,6 +17,9 @@ const (
 	maxDepth     = 32
 )
 
+// notPlain follows a field's name, since huma keeps only an error's text.
+const notPlain = " is out of range, or not written in its plain form"
+
 // Unmarshal is [json.Unmarshal] for a caller's body. It reads past a byte order
 // mark, and refuses what two parsers could read in two ways: a key that is
 // given twice, and bytes that are not text.
@@ -25,7 +28,11 @@ func Unmarshal(data []byte, v any) error {
 	if err != nil {
 		return errors.New("it is not UTF-8 text")
 	}
-	if err := json.Unmarshal(data, v); err != nil {
+	err = json.Unmarshal(data, v)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
+		// The schema passes 1.0 and 1e30 as integers.
+		return errors.New(mismatch.Field + notPlain)
+	} else if err != nil {
 		return err
 	}
 	if _, firstPass := v.(*any); !firstPass {

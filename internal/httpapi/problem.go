@@ -152,6 +152,8 @@ func invalid(d *huma.ErrorDetail) error {
 		return refund.Invalid(strings.TrimPrefix(field+"."+missing, "."), "is required")
 	case d.Message == unknownField:
 		return refund.Invalid(fmt.Sprintf("%.80s", field), "is not a field of this call")
+	case strings.HasSuffix(d.Message, notPlain):
+		return refund.Invalid(strings.TrimSuffix(d.Message, notPlain), "%s", notPlain[1:])
 	case !nested:
 		field = d.Location
 	}

@@ -43,7 +43,7 @@ func Decoder[T any]() func(data []byte) (T, error) {
 			return value, refusalOf(http.StatusUnprocessableEntity, "", result.Errors)
 		}
 		if err := Unmarshal(data, &value); err != nil {
-			return value, malformed(err.Error())
+			return value, invalid(&huma.ErrorDetail{Location: "body", Message: err.Error()})
 		}
 		return value, nil
 	}
