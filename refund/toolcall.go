@@ -46,7 +46,7 @@ func normalizeArguments(given json.RawMessage) (json.RawMessage, error) {
 		return nil, Invalid("arguments", "must be a JSON object")
 	case len(members) == 0:
 		return json.RawMessage("{}"), nil
-	case nesting(members) > MaxArgumentNesting:
+	case !Shallow(members):
 		return nil, Invalid("arguments", "is nested deeper than the limit of %d", MaxArgumentNesting)
 	case !numbersAreExact(given):
 		return nil, Invalid("arguments", "holds a number with more digits than JSON keeps; send it as a string")
@@ -56,6 +56,9 @@ func normalizeArguments(given json.RawMessage) (json.RawMessage, error) {
 	}
 	return json.Marshal(members)
 }
+
+// Shallow reports whether a decoded JSON value is within [MaxArgumentNesting].
+func Shallow(value any) bool { return nesting(value) <= MaxArgumentNesting }
 
 // numbersAreExact reports whether RFC 8785, which reads numbers as doubles,
 // would write each one with its value unchanged. Otherwise a person would
