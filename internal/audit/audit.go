@@ -7,6 +7,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/refundgate/refundgate/internal/store"
@@ -70,4 +71,9 @@ func damagedRow(r store.EntryRow, what string) error {
 		return &Damage{fmt.Sprintf("the unsealed entry with id %d", r.ID), what}
 	}
 	return &Damage{fmt.Sprintf("entry %d (id %d)", r.Seq, r.ID), what}
+}
+
+func isDamage(err error) bool {
+	_, is := errors.AsType[*Damage](err)
+	return is
 }

@@ -17,26 +17,6 @@ type Against struct {
 	Checkpoints []Checkpoint
 }
 
-// Report says what was found whole, and on whose word.
-type Report struct {
-	Sealed   int64
-	Unsealed int64 // these have only their checksums
-	Erased   int64 // private parts that a recorded erasure removed
-	Requests int64 // whose records agree with the log
-	Signers  []Signer
-	// Anchored is how many entries, from the first, rest on something outside
-	// the database: a trusted key or a saved checkpoint.
-	Anchored int64
-	Kept     int64 // the size of the data directory's checkpoint
-}
-
-// Signer is a key that has signed checkpoints.
-type Signer struct {
-	Key     PublicKey
-	Through int64  // the size of its last
-	Trusted string // why; empty if only the database names the key
-}
-
 // Verify reads the whole log and compares the store's requests with it. It
 // returns the first [*Damage] that it finds. It writes nothing, and the gate may
 // run meanwhile.
@@ -45,7 +25,7 @@ func (l *Log) Verify(ctx context.Context, against Against) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	for _, check := range []func() error{v.sealed, v.ending, v.unsealed, v.orphans} {
+	for _, check := range []func() error{v.sealed, v.ending, v.unsealed, v.orphans, v.records} {
 		if err := check(); err != nil {
 			return Report{}, err
 		}
@@ -129,11 +109,13 @@ func (v *verifier) page(n int, rows []store.EntryRow, leaves []store.Leaf, check
 	return nil
 }
 
+const notAsSealed = "it is not what was sealed in this place"
+
 // entry uses the stored leaf only to name the entry at fault. The proof is the
 // signed root.
 func (v *verifier) entry(r store.EntryRow, stored store.Leaf) error {
 	if leaf := v.tree.add(r); leaf.EntryID != stored.EntryID || !bytes.Equal(leaf.Hashes, stored.Hashes) {
-		return damagedRow(r, "it is not what was sealed in this place")
+		return damagedRow(r, notAsSealed)
 	}
 	return v.private(r)
 }
@@ -237,7 +219,7 @@ type erasures struct {
 // erasure that names the entry.
 func (e *erasures) checkPrivate(r store.EntryRow) (erased bool, err error) {
 	switch {
-	case r.HasPrivate && store.PrivateDigest(r.Salt, r.CustomerID, r.Private) != r.PrivateDigest:
+	case !privateFits(r):
 		return false, damagedRow(r, "its private part is not the one that was written")
 	case r.HasPrivate || r.PrivateDigest == "":
 		return false, nil
@@ -250,4 +232,8 @@ func (e *erasures) checkPrivate(r store.EntryRow) (erased bool, err error) {
 		return false, damagedRow(r, "its private part is gone, and no erasure is on record")
 	}
 	return true, nil
+}
+
+func privateFits(r store.EntryRow) bool {
+	return !r.HasPrivate || store.PrivateDigest(r.Salt, r.CustomerID, r.Private) == r.PrivateDigest
 }
