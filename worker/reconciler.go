@@ -78,7 +78,7 @@ func (r *Reconciler) Sweep(ctx context.Context) (more bool, err error) {
 		r.sweptTo = open[len(open)-1].Seq
 	}
 	return false, each(ctx, open, func(ctx context.Context, request store.Request) error {
-		if now.Sub(request.UpdatedAt) < grace {
+		if now.Sub(request.UpdatedAt) < grace || gate.Leased(request, now) {
 			return nil
 		}
 		return r.revive(ctx, request)

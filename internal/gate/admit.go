@@ -25,7 +25,11 @@ func (g *Gate) Admit(ctx context.Context, by auth.Agent, key string, request ref
 	if request, err = vouched(by, request); err != nil {
 		return r, false, err
 	}
-	return g.AdmitAsked(ctx, by, key, store.Asked{Request: request})
+	a, err := g.admission(by, key, store.Asked{Request: request})
+	if err != nil {
+		return r, false, err
+	}
+	return g.admit(ctx, a)
 }
 
 func vouched(by auth.Agent, request refund.Request) (refund.Request, error) {
@@ -36,56 +40,70 @@ func vouched(by auth.Agent, request refund.Request) (refund.Request, error) {
 	return request.Normalize()
 }
 
-// AdmitAsked is [Gate.Admit] for anything that has been vouched for and
-// normalized, a tool call too.
-func (g *Gate) AdmitAsked(ctx context.Context, by auth.Agent, key string, asked store.Asked) (r store.Request, isNew bool, err error) {
-	if key == "" {
-		return r, false, refund.Refuse(refund.KeyRequired, "This call needs an Idempotency-Key header.")
-	}
-	if err := refund.CheckName("Idempotency-Key", key); err != nil {
-		return r, false, err
-	}
-	tenant, err := g.tenant(by.Tenant)
-	if err != nil {
-		return r, false, err
-	}
-	digest, err := refund.DigestOf(asked)
-	if err != nil {
-		return r, false, refund.Invalid("body", "has no canonical JSON form: %v", err)
-	}
-	a := admission{by: by, asked: asked, maxOpen: tenant.MaxOpen, key: store.Key{ID: refund.NewID(by.Tenant, asked.CustomerID, key), Digest: digest}}
-	err = g.store.Write(ctx, func(tx *store.Tx) (err error) {
-		r, isNew, err = a.run(&change{gate: g, tx: tx, now: g.Now(), by: by.Actor()})
-		return err
-	})
-	return r, isNew, err
-}
-
+// admission is something that has been vouched for and normalized, with its key.
 type admission struct {
 	by      auth.Agent
 	asked   store.Asked
 	key     store.Key
 	maxOpen int
+	// settle, if there is one, takes a new request further in the same transaction.
+	settle func(*change) error
+}
+
+func (g *Gate) admission(by auth.Agent, key string, asked store.Asked) (a admission, err error) {
+	if key == "" {
+		return a, refund.Refuse(refund.KeyRequired, "This call needs an Idempotency-Key header.")
+	}
+	if err := refund.CheckName("Idempotency-Key", key); err != nil {
+		return a, err
+	}
+	tenant, err := g.tenant(by.Tenant)
+	if err != nil {
+		return a, err
+	}
+	digest, err := refund.DigestOf(asked)
+	if err != nil {
+		return a, refund.Invalid("body", "has no canonical JSON form: %v", err)
+	}
+	return admission{by: by, asked: asked, maxOpen: tenant.MaxOpen, key: store.Key{ID: refund.NewID(by.Tenant, asked.CustomerID, key), Digest: digest}}, nil
+}
+
+func (g *Gate) admit(ctx context.Context, a admission) (r store.Request, isNew bool, err error) {
+	err = g.store.Write(ctx, func(tx *store.Tx) (err error) {
+		r, isNew, err = a.run(&change{gate: g, tx: tx, now: g.Now(), by: a.by.Actor()})
+		return err
+	})
+	return r, isNew, err
+}
+
+// replayed finds the request that the key is bound to, or [store.ErrNotFound].
+func (a admission) replayed(q store.Queries) (store.Request, error) {
+	used, err := q.Key(a.key.ID)
+	if err != nil {
+		return store.Request{}, err
+	}
+	if used.Digest != a.key.Digest {
+		return store.Request{}, refund.Refuse(refund.KeyReused, "This Idempotency-Key was first used for a different request.")
+	}
+	return q.Request(used.RequestID)
 }
 
 func (a admission) run(c *change) (r store.Request, isNew bool, err error) {
 	if err := c.tx.Lock("customer", a.by.Tenant, a.asked.CustomerID); err != nil {
 		return r, false, err
 	}
-	switch used, err := c.tx.Key(a.key.ID); {
-	case err == nil && used.Digest != a.key.Digest:
-		return r, false, refund.Refuse(refund.KeyReused, "This Idempotency-Key was first used for a different request.")
-	case err == nil:
-		r, err = c.tx.Request(used.RequestID)
-		return r, false, err
-	case !errors.Is(err, store.ErrNotFound):
+	if r, err = a.replayed(c.tx.Queries); !errors.Is(err, store.ErrNotFound) {
 		return r, false, err
 	}
-	if c.Request, err = a.repeated(c); err != nil {
+	open, err := c.tx.OpenRequests(a.by.Tenant, a.asked.CustomerID)
+	if err != nil {
+		return r, false, err
+	}
+	if c.Request, err = a.repeated(c, open); err != nil {
 		return r, false, err
 	}
 	if isNew = c.Request == nil; isNew {
-		err = a.add(c)
+		err = a.add(c, open)
 	} else {
 		err = c.recordAsked(store.RequestRepeated, a.asked)
 	}
@@ -97,12 +115,8 @@ func (a admission) run(c *change) (r store.Request, isNew bool, err error) {
 }
 
 // repeated finds the open or lately rejected request that a new key asks for
-// again. It returns nil if there is none and the customer has room for another.
-func (a admission) repeated(c *change) (*store.Request, error) {
-	open, err := c.tx.OpenRequests(a.by.Tenant, a.asked.CustomerID)
-	if err != nil {
-		return nil, err
-	}
+// again. It returns nil if there is none.
+func (a admission) repeated(c *change, open []store.Request) (*store.Request, error) {
 	rejected, err := c.tx.RejectedSince(a.by.Tenant, a.asked.CustomerID, c.now.Add(-rejectionStands))
 	if err != nil {
 		return nil, err
@@ -112,9 +126,6 @@ func (a admission) repeated(c *change) (*store.Request, error) {
 			return &earlier, nil
 		}
 	}
-	if len(open) >= a.maxOpen {
-		return nil, refund.Refuse(refund.TooManyOpen, "This customer already has %d open requests.", len(open))
-	}
 	return nil, nil
 }
 
@@ -123,8 +134,7 @@ func (a admission) repeated(c *change) (*store.Request, error) {
 func repeats(asked store.Asked, earlier store.Request) bool {
 	first := earlier.Asked
 	if asked.Call != nil || first.Call != nil {
-		return asked.Call != nil && first.Call != nil && asked.Call.Tool == first.Call.Tool &&
-			string(asked.Call.Arguments) == string(first.Call.Arguments)
+		return asked.Call != nil && repeatsCall(*asked.Call, earlier)
 	}
 	amount := func(r refund.Request) refund.Money { return cmp.Or(r.Money(), earlier.Defaults.Amount) }
 	destination := func(r refund.Request) string { return cmp.Or(r.Destination, earlier.Defaults.Destination) }
@@ -134,13 +144,26 @@ func repeats(asked store.Asked, earlier store.Request) bool {
 		destination(asked.Request) == destination(first.Request)
 }
 
-func (a admission) add(c *change) error {
-	if err := auth.ChargeRequest(c.tx, a.by); err != nil {
-		return err
-	}
+// add charges for a request last: a tool call that has ended or is being sent
+// leaves nothing waiting, and costs only the session's call.
+func (a admission) add(c *change, open []store.Request) error {
 	a.asked.RequestedAt = c.now
 	c.Request = new(Draft(a.by, a.asked))
-	return c.admit(a.key.ID)
+	err := c.admit(a.key.ID)
+	if err == nil && a.settle != nil {
+		err = a.settle(c)
+	}
+	if err != nil || c.Status.Final() || c.Sends > 0 {
+		return err
+	}
+	// Each action has its own room, so that stuck tool calls bar no refund.
+	if open = slices.DeleteFunc(open, func(o store.Request) bool { return o.Action != c.Action }); len(open) >= a.maxOpen {
+		return refund.Refuse(refund.TooManyOpen, "This customer already has %d open requests.", len(open))
+	}
+	if c.Route == refund.Auto {
+		return nil
+	}
+	return auth.ChargeRequest(c.tx, a.by)
 }
 
 // Draft is a request that has not been admitted, as a check judges it: later
@@ -166,6 +189,11 @@ func (c *change) admit(id refund.ID) error {
 	c.Status, c.StatusSince, c.CreatedAt, c.UpdatedAt, c.WakeAt = refund.Checking, c.now, c.now, c.now, c.now
 	if err := c.tx.AddRequest(c.Request); err != nil {
 		return err
+	}
+	if c.Action == refund.CallTool {
+		if err := c.joinSession(); err != nil {
+			return err
+		}
 	}
 	return c.recordAsked(store.RequestAdmitted, c.Asked)
 }

@@ -29,6 +29,9 @@ func StateOf(r store.Request) refund.State {
 // nextStep never lets an agent say "refunded" before it is true. It is made of
 // fixed words and the amount, so nobody's text can become an instruction.
 func nextStep(r store.Request) string {
+	if r.Action == refund.CallTool {
+		return refund.AfterCall(r.Status, r.Route)
+	}
 	const notYet = " Do not say that any money is on its way. Do not ask again; check this request later."
 	switch r.Status {
 	case refund.Checking:
