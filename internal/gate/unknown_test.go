@@ -246,7 +246,12 @@ func TestALateFailureIsNoticedAndGivesTheRoomBack(t *testing.T) {
 		watch(t, g, 29*24*time.Hour)
 
 		g.Check(g.Shop.Settle(r.Receipt.ID, refund.ReceiptFailed))
-		watch(t, g, 24*time.Hour)
+		g.Shop.Fail(once(sandbox.Lookup, sandbox.Answer))
+		g.Advance(24 * time.Hour)
+		if _, err := g.Watch(t.Context()); err == nil {
+			t.Fatal("a failed lookup was not reported")
+		}
+		watch(t, g, 10*time.Minute) // not another day
 
 		expectReason(t, g.Expect(r, refund.Failed), "late_failure")
 		if !slices.Contains(events(g, r), store.OutcomeChanged) {
