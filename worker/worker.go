@@ -14,9 +14,16 @@ import (
 // drainWithin is how long a stopping worker lets its steps finish.
 const drainWithin = 15 * time.Second
 
+// Steps are the activities that the workers run: [activities.Steps], or a
+// benchmark's empty ones.
+type Steps interface {
+	RegisterReads(worker.ActivityRegistry)
+	RegisterPay(worker.ActivityRegistry)
+}
+
 // Workflows returns the worker role's worker: the workflows, and every step
 // that needs no write credential.
-func Workflows(c workflows.Client, steps activities.Steps, onFatal func(error)) worker.Worker {
+func Workflows(c workflows.Client, steps Steps, onFatal func(error)) worker.Worker {
 	w := worker.New(c.Temporal, c.Queue, options(onFatal))
 	workflows.Register(w)
 	steps.RegisterReads(w)
@@ -25,7 +32,7 @@ func Workflows(c workflows.Client, steps activities.Steps, onFatal func(error)) 
 
 // Payouts returns the payout role's worker, which runs the refund activity and
 // nothing else.
-func Payouts(c workflows.Client, steps activities.Steps, onFatal func(error)) worker.Worker {
+func Payouts(c workflows.Client, steps Steps, onFatal func(error)) worker.Worker {
 	o := options(onFatal)
 	o.DisableWorkflowWorker = true
 	w := worker.New(c.Temporal, activities.PayoutQueue(c.Queue), o)

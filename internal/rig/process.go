@@ -70,7 +70,7 @@ func (s Site) Start(ctx context.Context, logName string, args ...string) (*Proce
 		return nil, err
 	}
 	defer log.Close()
-	p.cmd.Stdout, p.cmd.Stderr = log, log
+	p.cmd.Stdout, p.cmd.Stderr, p.cmd.SysProcAttr = log, log, diesWithParent()
 	if err := p.cmd.Start(); err != nil {
 		return nil, err
 	}

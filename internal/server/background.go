@@ -56,15 +56,21 @@ func (s *Server) runChore(ctx context.Context, chore worker.Chore) {
 
 func (s *Server) chores() []worker.Chore {
 	reconciler := &worker.Reconciler{Store: s.Store, Gate: s.Gate, Workflows: s.Workflows, Log: s.log}
-	return []worker.Chore{
-		{Name: "seal", Every: 200 * time.Millisecond, Do: s.Audit.Seal},
+	return append(s.RecordChores(), []worker.Chore{
 		{Name: "wake", Every: 500 * time.Millisecond, Do: reconciler.Wake},
 		{Name: "sweep", Every: time.Second, Do: reconciler.Sweep},
 		{Name: "beat", Every: 10 * time.Second, Do: reconciler.Beat},
-		{Name: "watch", Every: 500 * time.Millisecond, Do: s.Gate.Watch},
 		{Name: "forget", Every: time.Hour, Do: func(ctx context.Context) (bool, error) {
 			return false, s.Store.Write(ctx, func(tx *store.Tx) error { return tx.ForgetExpired(time.Now().Add(-forgetAfter)) })
 		}},
+	}...)
+}
+
+// RecordChores keep the record true, and need no Temporal.
+func (c *Core) RecordChores() []worker.Chore {
+	return []worker.Chore{
+		{Name: "seal", Every: 200 * time.Millisecond, Do: c.Audit.Seal},
+		{Name: "watch", Every: 500 * time.Millisecond, Do: c.Gate.Watch},
 	}
 }
 
@@ -80,7 +86,7 @@ func (s *Server) sealTheRest() error {
 
 // runWorker keeps trying to start a worker, since Temporal may come up after
 // the gate does. The gate is not ready until it has.
-func (s *Server) runWorker(ctx context.Context, build func(workflows.Client, activities.Steps, func(error)) sdkworker.Worker, started func()) {
+func (s *Server) runWorker(ctx context.Context, build func(workflows.Client, worker.Steps, func(error)) sdkworker.Worker, started func()) {
 	s.starting.Add(1)
 	fatal := func(err error) { s.fail(fmt.Errorf("temporal: %w", err)) }
 	s.background.Go(func() {

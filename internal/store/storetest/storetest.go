@@ -46,17 +46,30 @@ func PostgresURL(t testing.TB) string {
 	if server == "" {
 		Missing(t, "PostgreSQL: set "+URLVariable)
 	}
-	schema := "test_" + strings.ToLower(rand.Text())
-	execute(t, server, "CREATE SCHEMA "+schema)
-	t.Cleanup(func() { execute(t, server, "DROP SCHEMA "+schema+" CASCADE") })
-	u, err := url.Parse(server)
+	own, drop, err := NewSchema(t.Context(), server)
 	if err != nil {
 		t.Fatal(err)
 	}
+	t.Cleanup(func() {
+		if err := drop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return own
+}
+
+// NewSchema creates an empty schema on a server, and returns a URL that uses it.
+func NewSchema(ctx context.Context, server string) (own string, drop func() error, err error) {
+	u, err := url.Parse(server)
+	if err != nil {
+		return "", nil, err
+	}
+	schema := "test_" + strings.ToLower(rand.Text())
 	query := u.Query()
 	query.Set("search_path", schema)
 	u.RawQuery = query.Encode()
-	return u.String()
+	drop = func() error { return execute(context.WithoutCancel(ctx), server, "DROP SCHEMA "+schema+" CASCADE") }
+	return u.String(), drop, execute(ctx, server, "CREATE SCHEMA "+schema)
 }
 
 // Missing skips a test for want of an outside program, or fails it in CI.
@@ -68,16 +81,14 @@ func Missing(t testing.TB, what string) {
 	t.Skip("skipped for want of " + what)
 }
 
-func execute(t testing.TB, server, statement string) {
-	t.Helper()
+func execute(ctx context.Context, server, statement string) error {
 	db, err := sql.Open("pgx", server)
 	if err != nil {
-		t.Fatal(err)
+		return err
 	}
 	defer db.Close()
-	if _, err := db.ExecContext(context.WithoutCancel(t.Context()), statement); err != nil {
-		t.Fatal(err)
-	}
+	_, err = db.ExecContext(ctx, statement)
+	return err
 }
 
 func closing(t testing.TB, s *store.Store, err error) *store.Store {
