@@ -55,7 +55,7 @@ func parseFlags() (o options, err error) {
 	flag.Uint64Var(&o.seed, "seed", 0, "of the load and the faults; 0 picks one")
 	flag.IntVar(&o.requests, "requests", 300, "the fewest requests to make")
 	flag.IntVar(&o.kills, "kills", 6, "the fewest processes to kill")
-	flag.IntVar(&o.rate, "rate", 25, "the most requests to begin in a second")
+	flag.IntVar(&o.rate, "rate", 40, "the most requests to begin in a second")
 	flag.DurationVar(&o.within, "within", 15*time.Minute, "the time bound; a request still open then is a violation")
 	flag.BoolVar(&o.measure, "measure", true, "time the recovery from a restart and from a lost reply")
 	flag.BoolVar(&o.keep, "keep", false, "keep the logs and data of a run that passes")

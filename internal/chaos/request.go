@@ -68,6 +68,8 @@ func (o order) submit(ctx context.Context, key string, asked refund.Request) *re
 			rec.Requests[id] = &judge.Request{Tenant: o.tenant, Asked: asked, SentAt: time.Now()}
 		}
 	})
+	o.submitting.Add(1)
+	defer o.submitting.Add(-1)
 	r := &request{order: o}
 	if !o.must(ctx, "submitting "+key, func(ctx context.Context) (err error) {
 		r.state, err = o.app(o.tenant).Submit(ctx, key, asked)

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -21,8 +22,9 @@ import (
 	"github.com/refundgate/refundgate/refund"
 )
 
-// mostOpen bounds the stories under way, so the load waits for a gate that is down.
-const mostOpen = 250
+// The load waits for a gate that is down or behind: no story begins while this
+// many are under way, or this many submissions wait for their answers.
+const mostOpen, mostSubmitting = 250, 16
 
 var errOutOfTime = errors.New("the time bound has passed")
 
@@ -37,6 +39,8 @@ type harness struct {
 	temporal client.Client
 	appKeys  map[string]string // by tenant
 	staff    staff
+
+	submitting atomic.Int32
 
 	mu      sync.Mutex
 	record  judge.Record
@@ -113,6 +117,9 @@ func (h *harness) storm(life, ctx context.Context) {
 	for n, begun := 1, 0; begun < h.requests && ctx.Err() == nil; n++ {
 		kind, s := pick(random, storyKinds), h.newStory(n)
 		open <- struct{}{}
+		for h.submitting.Load() >= mostSubmitting && ctx.Err() == nil {
+			sleep(ctx, 10*time.Millisecond)
+		}
 		stories.Go(func() { kind.tell(ctx, s); <-open })
 		h.count(storiesTold, kind.name, 1)
 		begun += kind.requests
@@ -125,9 +132,9 @@ func (h *harness) storm(life, ctx context.Context) {
 		close(t.due)
 	}
 	faults.Wait()
-	h.shop.Calm()
-	h.say("the load and the faults are over")
+	h.say("every story has begun, and the last process is back")
 	stories.Wait()
+	h.shop.Calm()
 }
 
 // random is a stream of its own for each name, so that one part's draws do not

@@ -30,7 +30,7 @@ func (v violations) Error() string {
 
 // keepJudging ends the run at the first wrong payment, while the logs still end there.
 func (h *harness) keepJudging(ctx context.Context) {
-	for sleep(ctx, max(2*time.Second, time.Duration(h.requests)*2*time.Millisecond)) {
+	for sleep(ctx, max(5*time.Second, time.Duration(h.requests)*2*time.Millisecond)) {
 		ledger, err := h.shop.Ledger()
 		if !h.check(err) {
 			return
