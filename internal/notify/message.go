@@ -54,9 +54,9 @@ func (m message) details() string {
 	r := m.request
 	lines := []string{wordings[m.Event].advice, ""}
 	if r.Asked.Call != nil {
-		lines = append(lines, fmt.Sprintf("Tool: %.48q", r.Asked.Call.Tool))
+		lines = append(lines, fmt.Sprintf("Tool: %.100q", r.Asked.Call.Tool))
 	} else {
-		lines = append(lines, fmt.Sprintf("Order: %.48q", r.Terms.OrderID))
+		lines = append(lines, fmt.Sprintf("Order: %.100q", r.Terms.OrderID))
 	}
 	if r.Status == refund.Pending {
 		lines = append(lines, roundDetails(r)...)
