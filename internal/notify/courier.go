@@ -92,16 +92,25 @@ type replacement struct {
 
 func (c *Courier) sort(q store.Queries, n store.Notice, b *batch) error {
 	r, err := q.Request(n.RequestID)
-	if errors.Is(err, store.ErrNotFound) || err == nil && !(stillTrue(n, r, c.post.Now()) && c.hears(n.Event, r.App)) {
+	switch m := (message{Notice: n, request: r, gateURL: c.post.URL}); {
+	case err != nil && !errors.Is(err, store.ErrNotFound):
+		return err
+	case err != nil || !stillTrue(n, r, c.post.Now()) || !c.hears(n.Event, r.App):
 		b.replaced = append(b.replaced, replacement{id: n.ID})
-		return nil
-	}
-	m := message{Notice: n, request: r, gateURL: c.post.URL}
-	if err != nil || !c.manner.personal {
+	case c.manner.personal:
+		return sortPersonal(q, m, b)
+	default:
 		b.messages = append(b.messages, m)
+	}
+	return nil
+}
+
+func sortPersonal(q store.Queries, m message, b *batch) error {
+	n := m.Notice
+	people, err := audience(q, n.Event, m.request)
+	if err != nil {
 		return err
 	}
-	people, err := audience(q, n.Event, r)
 	switch own := slices.IndexFunc(people, func(p store.Reviewer) bool { return p.ID == n.ReviewerID }); {
 	case own >= 0:
 		m.to = people[own].Email
@@ -113,7 +122,7 @@ func (c *Courier) sort(q store.Queries, n store.Notice, b *batch) error {
 	default:
 		b.messages = append(b.messages, m) // to nobody, which fails where operators see it
 	}
-	return err
+	return nil
 }
 
 // claim returns the messages that this process may send. Each is leased, so it
