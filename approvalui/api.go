@@ -68,7 +68,7 @@ func operate[I, O any](d *Desk, api *httpapi.API, name, method, path, summary st
 		Security: []map[string][]string{{"reviewerToken": {}}},
 	}
 	httpapi.Handle(api, op, func(ctx context.Context, bearer string, serve func(store.Reviewer) error) error {
-		person, err := d.Auth.Reviewer(ctx, auth.Token, bearer)
+		person, err := d.holder(ctx, auth.Token, bearer)
 		if err != nil {
 			return err
 		}

@@ -28,6 +28,9 @@ const CallbackPath = "/signin/callback"
 
 const callWithin = 10 * time.Second
 
+// ErrNotBegun refuses an answer that belongs to no attempt of this browser.
+var ErrNotBegun = refund.Refuse(refund.Unauthorized, "This sign-in was not begun in this browser, or took too long.")
+
 // Provider is one tenant's identity provider.
 type Provider struct {
 	Config
@@ -69,7 +72,7 @@ func (p *Provider) Begin(ctx context.Context) (string, Attempt, error) {
 func (p *Provider) Finish(ctx context.Context, a Attempt, answer url.Values) (Identity, error) {
 	switch {
 	case !same(a.State, answer.Get("state")):
-		return Identity{}, refund.Refuse(refund.Unauthorized, "This sign-in was not begun in this browser, or took too long.")
+		return Identity{}, ErrNotBegun
 	case answer.Has("error") || answer.Get("code") == "":
 		return Identity{}, refund.Refuse(refund.Unauthorized, "Your identity provider did not sign you in.")
 	}
