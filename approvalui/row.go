@@ -168,6 +168,8 @@ func (r row) Standing() standing {
 		return standing{"Running", "busy", "Cleared to run, and not finished yet."}
 	case r.Status == refund.Succeeded && r.IsCall():
 		return standing{"Done", "good", "The tool ran and answered."}
+	case r.Status == refund.Failed && r.IsCall() && r.Receipt != nil:
+		return standing{"Failed", "bad", "The tool ran and reported an error, which does not prove that it did nothing."}
 	case r.Status == refund.Paying && r.Receipt != nil:
 		return standing{"Paying", "busy", "The provider has accepted the refund, and has not settled it yet."}
 	default:

@@ -49,7 +49,7 @@ func (reviewedTools) Assess(_ store.Queries, r store.Request, _ *policies.Policy
 // call submits a tool call, on a gate made withTools.
 func (d *desk) call(tool, arguments, rationale string) store.Request {
 	d.t.Helper()
-	r, _, err := d.AdmitAsked(d.t.Context(), d.App, rand.Text(), store.Asked{
+	r, _, err := d.Call(d.t.Context(), d.App, rand.Text(), store.Asked{
 		Request: refund.Request{CustomerID: "u7", Rationale: rationale},
 		Call:    &refund.ToolCall{Tool: tool, Arguments: json.RawMessage(arguments)},
 	})
