@@ -14,25 +14,35 @@ import (
 )
 
 type commands struct {
-	Demo       demoCommand       `cmd:"" help:"Run a gate with a sandbox shop and sample requests."`
-	Init       initCommand       `cmd:"" help:"Write a first configuration and an example policy."`
-	Serve      serveCommand      `cmd:"" help:"Run the gate."`
-	App        appCommands       `cmd:"" help:"Manage host applications and their keys."`
-	Reviewer   reviewerCommands  `cmd:"" help:"Manage the people who decide."`
-	Policy     policyCommands    `cmd:"" help:"Check, test and publish policies."`
-	Pause      pauseCommand      `cmd:"" help:"Stop a tenant's sending. Requests and reviews go on."`
-	Resume     resumeCommand     `cmd:"" help:"Restart a tenant's sending."`
-	Resolve    resolveCommand    `cmd:"" help:"Settle an unknown request, on the record."`
-	Audit      auditCommands     `cmd:"" help:"Verify, read and export the audit log."`
-	Notify     notifyCommands    `cmd:"" help:"Test notification channels, and see what has not been delivered."`
-	Doctor     doctorCommand     `cmd:"" help:"Check the configuration, credentials, pollers, reconciler and clock."`
-	Version    versionCommand    `cmd:"" help:"Print the version."`
-	Refund     refundCommands    `cmd:"" help:"Check, request and follow refunds at a running gate."`
-	Session    sessionCommands   `cmd:"" help:"Open a session for a model."`
-	MCP        mcpCommand        `cmd:"" name:"mcp" help:"Serve a gate's tools on stdio, for a desktop client."`
-	Shop       shopCommands      `cmd:"" help:"Work with your own shop."`
-	Completion completionCommand `cmd:"" help:"Set up tab completion for bash, zsh or fish."`
-	Sandbox    sandboxCommands   `cmd:"" help:"Work with the sandbox shop."`
+	Demo       demoCommand       `cmd:"" group:"Running" help:"Run a gate with a sandbox shop and sample requests."`
+	Init       initCommand       `cmd:"" group:"Running" help:"Write a first configuration and an example policy."`
+	Serve      serveCommand      `cmd:"" group:"Running" help:"Run the gate."`
+	Version    versionCommand    `cmd:"" group:"Running" help:"Print the version."`
+	Completion completionCommand `cmd:"" group:"Running" help:"Set up tab completion for bash, zsh or fish."`
+
+	App      appCommands      `cmd:"" group:"Setting up" help:"Manage host applications and their keys."`
+	Reviewer reviewerCommands `cmd:"" group:"Setting up" help:"Manage the people who decide."`
+	Policy   policyCommands   `cmd:"" group:"Setting up" help:"Check, test and publish policies."`
+	Tool     toolCommands     `cmd:"" group:"Setting up" help:"See how the guarded tools stand with their upstreams."`
+	Shop     shopCommands     `cmd:"" group:"Setting up" help:"Work with your own shop."`
+	Sandbox  sandboxCommands  `cmd:"" group:"Setting up" help:"Work with the sandbox shop."`
+
+	Refund  refundCommands  `cmd:"" group:"For agents" help:"Check, request and follow refunds at a running gate."`
+	Session sessionCommands `cmd:"" group:"For agents" help:"Open a session for a model."`
+	MCP     mcpCommand      `cmd:"" group:"For agents" name:"mcp" help:"Serve a gate's tools on stdio, for a desktop client."`
+
+	Doctor  doctorCommand  `cmd:"" group:"Operating" help:"Check the configuration, credentials, pollers, reconciler and clock."`
+	Pause   pauseCommand   `cmd:"" group:"Operating" help:"Stop a tenant's sending. Requests and reviews go on."`
+	Resume  resumeCommand  `cmd:"" group:"Operating" help:"Restart a tenant's sending."`
+	Resolve resolveCommand `cmd:"" group:"Operating" help:"Settle an unknown request, on the record."`
+	Notify  notifyCommands `cmd:"" group:"Operating" help:"Test notification channels, and see what has not been delivered."`
+	Backup  backupCommand  `cmd:"" group:"Operating" help:"Save the store and its keys, while the gate runs."`
+	Restore restoreCommand `cmd:"" group:"Operating" help:"Put a backup back, paused, so that nothing is paid twice."`
+
+	Audit     auditCommands    `cmd:"" group:"The record" help:"Verify, read and export the audit log."`
+	Ledger    ledgerCommands   `cmd:"" group:"The record" help:"Export the refunds that were paid."`
+	Reconcile reconcileCommand `cmd:"" group:"The record" help:"Compare the ledger with the provider's. Exits 3 if they differ."`
+	Erase     eraseCommand     `cmd:"" group:"The record" help:"Remove a customer's personal data and free text."`
 }
 
 func main() { os.Exit(run()) }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
 
@@ -22,6 +23,13 @@ type reviewerCommands struct {
 type reviewerArgs struct {
 	tenantFlags
 	Email string `arg:"" help:"The person's address."`
+}
+
+func (c reviewerArgs) issue(ctx context.Context, core *server.Core, kind store.CredentialKind, ttl time.Duration) (string, error) {
+	if !core.Config.Tenants[c.Tenant].SSO.AllowsLocal() {
+		return "", fmt.Errorf("tenant %s signs people in through its identity provider: set tenants.%[1]s.sso.local to true to issue links and tokens too", c.Tenant)
+	}
+	return core.Auth.Issue(ctx, admin(), kind, c.Tenant, c.Email, ttl)
 }
 
 type reviewerAdd struct {
@@ -72,7 +80,7 @@ type reviewerLink struct {
 
 func (c reviewerLink) Run(ctx context.Context) error {
 	return c.with(ctx, func(core *server.Core) error {
-		secret, err := core.Auth.Issue(ctx, admin(), auth.Link, c.Tenant, c.Email, c.TTL)
+		secret, err := c.issue(ctx, core, auth.Link, c.TTL)
 		return printSecret(auth.LinkURL(core.Config.URL(core.Config.Listen), secret), err)
 	})
 }
@@ -84,6 +92,6 @@ type reviewerToken struct {
 
 func (c reviewerToken) Run(ctx context.Context) error {
 	return c.with(ctx, func(core *server.Core) error {
-		return printSecret(core.Auth.Issue(ctx, admin(), auth.Token, c.Tenant, c.Email, c.TTL))
+		return printSecret(c.issue(ctx, core, auth.Token, c.TTL))
 	})
 }

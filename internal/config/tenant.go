@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/refundgate/refundgate/internal/sso"
 )
 
 // Tenant is one shop: its systems and its bounds.
@@ -14,6 +16,8 @@ type Tenant struct {
 	Orders   Orders   `yaml:"orders"`
 	Payments Payments `yaml:"payments"`
 	Notify   Notify   `yaml:"notify"`
+	Guarded  `yaml:",inline"`
+	SSO      sso.Config `yaml:"sso"`
 	// MaxOpenRequests is how many open requests one customer may have.
 	MaxOpenRequests int `yaml:"max_open_requests"`
 	// CallsPerMinute is each app's rate, shared with its sessions.
@@ -74,8 +78,11 @@ func (t *Tenant) finish(name, dir string) error {
 		return fmt.Errorf("tenants: the name %q must be 1 to 64 letters, digits, dashes or underscores", name)
 	}
 	t.MaxOpenRequests, t.CallsPerMinute = cmp.Or(t.MaxOpenRequests, defaultMaxOpen), cmp.Or(t.CallsPerMinute, defaultCallsPerMinute)
+	if err := t.SSO.Check(); err != nil {
+		return fmt.Errorf("tenants.%s.sso.%w", name, err)
+	}
 	t.Orders.File = from(dir, t.Orders.File)
-	if err := cmp.Or(t.Orders.finish("orders"), t.Payments.finish("payments"), t.Notify.finish(dir), t.check()); err != nil {
+	if err := cmp.Or(t.Orders.finish("orders"), t.Payments.finish("payments"), t.Notify.finish(dir), t.Guarded.finish(dir), t.check()); err != nil {
 		return fmt.Errorf("tenants.%s.%w", name, err)
 	}
 	return nil
@@ -110,8 +117,8 @@ func (s *System) finish(key string) error {
 		return fmt.Errorf("%s.url: is required for kind http", key)
 	case s.Kind == Stripe && s.ReadTokenEnv == "":
 		return fmt.Errorf("%s.read_token_env: is required for kind stripe", key)
-	case s.Timeout < time.Millisecond || s.Timeout > longestTimeout:
-		return fmt.Errorf("%s.timeout: must be a duration with its unit, such as 10s, and at most %s", key, longestTimeout)
+	case checkTimeout(s.Timeout) != nil:
+		return fmt.Errorf("%s.%w", key, checkTimeout(s.Timeout))
 	}
 	return oneOf(key+".kind", s.Kind, HTTP, Stripe, Sandbox)
 }

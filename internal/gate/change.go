@@ -53,11 +53,7 @@ func (g *Gate) change(ctx context.Context, by caller, id refund.ID, fn func(*cha
 		if r.Status != before.Status {
 			r.StatusSince = c.now
 		}
-		if after := StepOf(r); by.isWorkflow {
-			r.WakeAt = time.Time{}
-		} else if after.Status != before.Status || after.Round != before.Round || after.Next != before.Next {
-			r.WakeAt = c.now
-		}
+		c.oweWake(by, before)
 		entries = c.entries
 		return c.commit()
 	})
@@ -71,6 +67,18 @@ func (g *Gate) change(ctx context.Context, by caller, id refund.ID, fn func(*cha
 		g.waiters.notify(id)
 	}
 	return r, verdict
+}
+
+// oweWake keeps track of whether the workflow is owed a signal. A step settles
+// that debt only at the start and the end: in between, its try may be one that
+// Temporal has given up on, while the workflow waits.
+func (c *change) oweWake(by caller, before Step) {
+	switch after := StepOf(*c.Request); {
+	case by.isWorkflow && (before.Round == 0 || after.Next == Stop):
+		c.WakeAt = time.Time{}
+	case !by.isWorkflow && (after.Status != before.Status || after.Round != before.Round || after.Next != before.Next):
+		c.WakeAt = c.now
+	}
 }
 
 // sort tells an answer for the caller from a failure of the transaction.

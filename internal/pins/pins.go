@@ -29,7 +29,6 @@ import (
 	_ "github.com/stripe/stripe-go/v85"
 	_ "github.com/temporalio/ui-server/v2/server"
 	_ "github.com/wneessen/go-mail"
-	_ "github.com/zricethezav/gitleaks/v8/detect"
 	_ "go.opentelemetry.io/contrib/instrumentation/net/http/otelhttp"
 	_ "go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	_ "go.opentelemetry.io/otel/exporters/prometheus"

@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	sdkworker "go.temporal.io/sdk/worker"
@@ -56,20 +57,21 @@ func (s *Server) runChore(ctx context.Context, chore worker.Chore) {
 
 func (s *Server) chores() []worker.Chore {
 	reconciler := &worker.Reconciler{Store: s.Store, Gate: s.Gate, Workflows: s.Workflows, Log: s.log}
-	return append(s.RecordChores(), []worker.Chore{
+	return slices.Concat(s.RecordChores(), s.guardChores(), []worker.Chore{
 		{Name: "wake", Every: 500 * time.Millisecond, Do: reconciler.Wake},
 		{Name: "sweep", Every: time.Second, Do: reconciler.Sweep},
 		{Name: "beat", Every: 10 * time.Second, Do: reconciler.Beat},
 		{Name: "forget", Every: time.Hour, Do: func(ctx context.Context) (bool, error) {
 			return false, s.Store.Write(ctx, func(tx *store.Tx) error { return tx.ForgetExpired(time.Now().Add(-forgetAfter)) })
 		}},
-	}...)
+	})
 }
 
 // RecordChores keep the record true, and need no Temporal.
 func (c *Core) RecordChores() []worker.Chore {
 	return []worker.Chore{
 		{Name: "seal", Every: 200 * time.Millisecond, Do: c.Audit.Seal},
+		{Name: "second looks", Every: 5 * time.Second, Do: c.Gate.DrawSecondLooks},
 		{Name: "watch", Every: 500 * time.Millisecond, Do: c.Gate.Watch},
 	}
 }

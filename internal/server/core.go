@@ -13,6 +13,7 @@ import (
 	"github.com/refundgate/refundgate/internal/auth"
 	"github.com/refundgate/refundgate/internal/config"
 	"github.com/refundgate/refundgate/internal/gate"
+	"github.com/refundgate/refundgate/internal/guard"
 	"github.com/refundgate/refundgate/internal/store"
 )
 
@@ -24,6 +25,7 @@ type Core struct {
 	Gate    *gate.Gate
 	Audit   *audit.Log
 	Tenants map[string]gate.Tenant
+	Guards  map[string]*guard.Guard
 
 	closers []func() error
 }
@@ -58,7 +60,10 @@ func (c *Core) open(ctx context.Context, roles Roles) error {
 			c.Tenants[name] = tenant
 		}
 	}
-	return c.openStore(ctx)
+	if err := c.openStore(ctx); err != nil {
+		return err
+	}
+	return c.openGuards(roles)
 }
 
 func (c *Core) openStore(ctx context.Context) error {

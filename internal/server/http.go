@@ -15,6 +15,7 @@ import (
 	"github.com/refundgate/refundgate/internal/config"
 	"github.com/refundgate/refundgate/internal/httpapi"
 	"github.com/refundgate/refundgate/internal/providers/stripe"
+	"github.com/refundgate/refundgate/internal/sso"
 	"github.com/refundgate/refundgate/refund"
 	"github.com/refundgate/refundgate/starter"
 )
@@ -52,16 +53,24 @@ func (s *Server) mountAgents(mux *http.ServeMux, api *httpapi.API) {
 	}
 	agents := starter.New(o)
 	agents.Register(api)
+	agents.Guard(api, s.Guards)
 	mux.Handle("/mcp", agents.MCP())
 }
 
 func (s *Server) mountDesk(mux *http.ServeMux, api *httpapi.API) error {
 	o := approvalui.Options{
 		Store: s.Store, Auth: s.Auth, Gate: s.Gate, Workflows: s.Workflows, Log: s.log,
-		PublicURL: s.URL, Sandbox: map[string]bool{}, TemporalUI: s.temporalUI, HistoryURL: s.historyURL,
+		PublicURL: s.URL, Sandbox: map[string]bool{}, SSO: map[string]*sso.Provider{}, TemporalUI: s.temporalUI, HistoryURL: s.historyURL,
 	}
 	for name, tenant := range s.Config.Tenants {
 		o.Sandbox[name] = tenant.Payments.Kind == config.Sandbox
+		if tenant.SSO.Enabled() {
+			secret, err := config.Secret(tenant.SSO.ClientSecretEnv).Read("tenants." + name + ".sso.client_secret_env")
+			if err != nil {
+				return err
+			}
+			o.SSO[name] = sso.New(tenant.SSO, secret, s.URL)
+		}
 	}
 	desk, err := approvalui.New(o)
 	if err != nil {

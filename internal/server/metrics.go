@@ -25,6 +25,9 @@ func (s *Server) instrument(ctx context.Context) (err error) {
 		return fmt.Errorf("tracing: %w", err)
 	}
 	s.onClose(s.telemetry.Close)
+	for _, role := range s.roles {
+		s.telemetry.Runs(string(role))
+	}
 	for name, tenant := range s.Tenants {
 		systems := s.telemetry.Systems(name, tenant.Orders, tenant.Payments)
 		tenant.Orders, tenant.Payments = systems, systems

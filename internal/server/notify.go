@@ -17,7 +17,7 @@ func (s *Server) startNotifying(ctx context.Context) error {
 		return err
 	}
 	for _, chore := range chores {
-		s.background.Go(func() { chore.Run(ctx, s.log) })
+		s.runChore(ctx, chore)
 	}
 	return nil
 }

@@ -48,6 +48,7 @@ func Start(ctx context.Context, cfg config.Config, roles Roles, log *zap.Logger)
 		return nil, errors.Join(err, listener.Close())
 	}
 	s := &Server{Core: core, URL: cfg.URL(listener.Addr().String()), roles: roles, log: log, failed: make(chan error, 1)}
+	s.logGuards()
 	if err := s.start(ctx, listener); err != nil {
 		return nil, errors.Join(err, listener.Close(), s.Close())
 	}

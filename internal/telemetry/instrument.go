@@ -52,6 +52,9 @@ func (t *Telemetry) Event(e store.Entry) {
 	t.events.WithLabelValues(e.Tenant, string(e.Event), string(e.Facts.Status)).Inc()
 }
 
+// Runs notes that this process has a role, so that an alert can miss it.
+func (t *Telemetry) Runs(role string) { t.roles.WithLabelValues(role).Set(1) }
+
 // ChoreWorked notes that a background chore has just worked.
 func (t *Telemetry) ChoreWorked(name string) { t.chores.WithLabelValues(name).SetToCurrentTime() }
 

@@ -39,10 +39,10 @@ type Telemetry struct {
 	tracer   trace.Tracer
 	traces   *sdktrace.TracerProvider // nil without an endpoint
 
-	calls, providerCalls *prometheus.HistogramVec
-	writes               prometheus.Histogram
-	events               *prometheus.CounterVec
-	providerDown, chores *prometheus.GaugeVec
+	calls, providerCalls        *prometheus.HistogramVec
+	writes                      prometheus.Histogram
+	events                      *prometheus.CounterVec
+	providerDown, chores, roles *prometheus.GaugeVec
 }
 
 // seconds are the buckets of every duration.
@@ -62,6 +62,7 @@ func New(ctx context.Context, o Options) (*Telemetry, error) {
 	t.events = with.NewCounterVec(prometheus.CounterOpts{Name: "refundgate_request_events_total", Help: "Changes to requests, with the status that each left."}, []string{"tenant", "event", "status"})
 	t.providerDown = with.NewGaugeVec(prometheus.GaugeOpts{Name: "refundgate_provider_down", Help: "1 while retries of a call are held back."}, []string{"tenant", "call"})
 	t.chores = with.NewGaugeVec(prometheus.GaugeOpts{Name: "refundgate_chore_last_success_timestamp_seconds", Help: "When a background chore last worked, or was started."}, []string{"chore"})
+	t.roles = with.NewGaugeVec(prometheus.GaugeOpts{Name: "refundgate_role", Help: "1 for each role of this process."}, []string{"role"})
 	if o.TraceEndpoint == "" {
 		return t, nil
 	}
