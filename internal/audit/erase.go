@@ -23,7 +23,7 @@ type Erasure struct {
 
 // Erase removes a customer's personal data and free text, all of it or none. The
 // log keeps every entry, and gains one that says which lost their private parts.
-// It does not say whose they were.
+// It does not say whose they were. Follow it with [store.Store.Scrub].
 func (l *Log) Erase(ctx context.Context, by store.Actor, tenant, customer string) (done Erasure, err error) {
 	if err := refund.CheckName("customer", customer); err != nil {
 		return done, err
@@ -44,9 +44,6 @@ func (l *Log) Erase(ctx context.Context, by store.Actor, tenant, customer string
 	})
 	if err = cmp.Or(err, refusal); err != nil {
 		return Erasure{}, err
-	}
-	if err := l.store.Scrub(ctx); err != nil {
-		return done, fmt.Errorf("the data is erased, but may linger in the write-ahead log; run the command again: %w", err)
 	}
 	return done, nil
 }

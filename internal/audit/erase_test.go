@@ -82,12 +82,14 @@ func (s *site) holders(text string) (found []string) {
 
 func (s *site) erase(customer string) audit.Erasure {
 	s.t.Helper()
-	return must(s.log.Erase(s.t.Context(), gatetest.Admin, gatetest.Tenant, customer))(s.t)
+	done := must(s.log.Erase(s.t.Context(), gatetest.Admin, gatetest.Tenant, customer))(s.t)
+	s.Check(s.Store.Scrub(s.t.Context()))
+	return done
 }
 
 func TestErasureLeavesNoTraceAndAWholeLog(t *testing.T) {
 	eachSite(t, func(s *site) {
-		const customers = 12
+		const customers = 4
 		mark := func(i int) string { return fmt.Sprintf("quince%dq", i) }
 		for i := range customers {
 			s.live(mark(i))

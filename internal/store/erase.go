@@ -132,15 +132,26 @@ func erasedReason(r refund.Reason) refund.Reason {
 	return r
 }
 
-// Scrub removes from SQLite's write-ahead log the pages that held what has been
-// deleted; secure_delete sees to the database file. PostgreSQL offers no such thing.
+// Scrub removes what has been deleted from SQLite's files, by writing the database
+// anew; writers wait meanwhile. secure_delete alone leaves the copies of a row
+// that were made when it moved between pages. On PostgreSQL it does nothing.
 func (s *Store) Scrub(ctx context.Context) error {
-	if _, ok := s.engine.(*sqlite); !ok {
+	engine, ok := s.engine.(*sqlite)
+	if !ok {
 		return nil
 	}
-	busy, err := one(s.Read(ctx), func(busy *bool) []any { return []any{busy, new(int), new(int)} }, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	conn, err := engine.db.Conn(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	// The new database is built in the temporary store, and may not fit in memory.
+	if _, err := conn.ExecContext(ctx, `PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY`); err != nil {
+		return err
+	}
+	busy, err := one(Queries{ctx, conn}, func(busy *bool) []any { return []any{busy, new(int), new(int)} }, `PRAGMA wal_checkpoint(TRUNCATE)`)
 	if busy {
-		return errors.New("another process is still reading the database")
+		return errors.New("another process is still reading the write-ahead log")
 	}
 	return err
 }
