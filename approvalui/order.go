@@ -1,9 +1,8 @@
 package approvalui
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/refundgate/refundgate/internal/store"
@@ -61,13 +60,20 @@ func viewOrder(order, recorded refund.Order, r store.Request) *orderView {
 	return view
 }
 
-// Traits are a line's attributes on one line.
-func (l lineView) Traits() string {
-	var traits []string
-	for _, key := range slices.Sorted(maps.Keys(l.Attributes)) {
-		traits = append(traits, key+": "+plain(l.Attributes[key]))
+// Len counts the folded lines too.
+func (l lineList) Len() int { return len(l.Shown) + len(l.Folded) }
+
+// ItemsAsked names the first few of the request's items.
+func (o *orderView) ItemsAsked() string {
+	const named = 3
+	var names []string
+	for _, line := range o.Asked.Shown[:min(named, len(o.Asked.Shown))] {
+		names = append(names, fmt.Sprintf("%d × %s", line.Units, cmp.Or(line.Name, line.ID)))
 	}
-	return strings.Join(traits, " · ")
+	if more := o.Asked.Len() - named; more > 0 {
+		names = append(names, fmt.Sprintf("and %d more", more))
+	}
+	return strings.Join(names, ", ")
 }
 
 // balance is how a request divides what was paid for its order.

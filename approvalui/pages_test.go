@@ -192,8 +192,8 @@ func TestALargeOrderShowsTheLinesAskedForFirst(t *testing.T) {
 	d := start(t)
 	d.Check(d.Shop.Put(order("BIG", 1000)))
 	r := d.SubmitRequest(refund.Request{CustomerID: "cBIG", OrderID: "BIG", Items: []refund.Item{{ID: "i777", Quantity: 1}}, Reason: "damaged"})
-	page := d.signIn(d.Person("dana")).get(pathOf(r)).expect(200, "991 more lines")
-	if names := page.find(`(Sample part \d+)`); len(names) != 1000 || names[0] != "Sample part 777" {
+	page := d.signIn(d.Person("dana")).get(pathOf(r)).expect(200, "1 × Sample part 777", "Rest of the order, 999 lines")
+	if names := page.find(`<td><bdi>(Sample part \d+)`); len(names) != 1000 || names[0] != "Sample part 777" {
 		t.Fatalf("the page has %d lines, the first being %s", len(names), names[0])
 	}
 }
@@ -205,5 +205,5 @@ func TestALongStoryKeepsItsBeginningAndItsEnd(t *testing.T) {
 		_, _ = d.Decide(t.Context(), dana, r.ID, refund.Decision{Choice: refund.Approve, Fingerprint: refund.Fingerprint(fmt.Sprint(i))})
 	}
 	d.Approve(r, "lee")
-	d.signIn(dana).get(pathOf(r)).expect(200, "The app support asked", "13 more in the audit log", "lee@shop.example approved")
+	d.signIn(dana).get(pathOf(r)).expect(200, "The app “support” asked", "13 more in the audit log", "lee@shop.example approved")
 }

@@ -137,7 +137,7 @@ func (r row) Quorum() string {
 	}
 	var parts []string
 	for _, need := range r.Needs {
-		parts = append(parts, fmt.Sprintf("%d %s", need.Approvals, need.Role))
+		parts = append(parts, strings.TrimPrefix(fmt.Sprintf("%d × %s", need.Approvals, need.Role), "1 × "))
 	}
 	return strings.Join(parts, " + ")
 }

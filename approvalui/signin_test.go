@@ -186,7 +186,7 @@ func TestARemovedPersonDoesNotComeBackBySigningIn(t *testing.T) {
 	v.get("/").at("/signin")
 }
 
-func TestAProvidersAnswerSignsInOnlyTheBrowserThatAsked(t *testing.T) {
+func TestAProvidersAnswerSignsInOnlyWhoAsked(t *testing.T) {
 	d, provider := startWithProvider(t, false)
 	queueDana(provider, "support")
 	v := d.visitor()

@@ -83,9 +83,9 @@ func nameOf(q store.Queries, e store.Entry) (string, error) {
 		person, err := q.Reviewer(name)
 		return person.Email, err
 	case "app":
-		return "The app " + name, nil
+		return "The app “" + name + "”", nil
 	case "session":
-		return "An agent of " + e.Facts.App, nil
+		return "An agent of “" + e.Facts.App + "”", nil
 	case "admin":
 		return "The administrator " + name, nil
 	case string(store.TheGate):

@@ -19,6 +19,7 @@ var functions = template.FuncMap{
 	"when":        when,
 	"count":       count,
 	"leaves":      leaves,
+	"members":     members,
 	"plain":       plain,
 	"instruction": gate.ReadsLikeInstruction,
 	"hidden":      gate.HidesCharacters,
@@ -138,11 +139,7 @@ func plain(value any) string {
 	case nil:
 		return "none"
 	case map[string]any:
-		var members []string
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			members = append(members, key+": "+plain(v[key]))
-		}
-		return "{" + strings.Join(members, ", ") + "}"
+		return "{" + members(v) + "}"
 	case []any:
 		var entries []string
 		for _, entry := range v {
@@ -154,4 +151,12 @@ func plain(value any) string {
 	default:
 		return fmt.Sprint(v)
 	}
+}
+
+func members(object map[string]any) string {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(object)) {
+		pairs = append(pairs, key+": "+plain(object[key]))
+	}
+	return strings.Join(pairs, ", ")
 }
