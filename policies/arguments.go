@@ -116,16 +116,21 @@ func (t *Tool) checkPatterns(args map[string]any) (found findings) {
 	return found
 }
 
-// checkNames refuses names that differ only in letter case. Many servers read
-// "Command" as "command", and would run the one that was not judged.
-func (t *Tool) checkNames(args map[string]any) findings {
+// checkNames refuses an argument that is another, or one that is judged, in a
+// different letter case. Many servers read "Command" as "command", and would run
+// the one that no pattern or rule saw.
+func (t *Tool) checkNames(args map[string]any, upstream *Schema) findings {
+	fold := func(name string) string { return strings.ToLower(strings.ToUpper(name)) }
+	judged := slices.Concat(slices.Sorted(maps.Keys(t.block)), t.schema.names(), upstream.names())
 	spellings := map[string]string{}
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(t.block)), slices.Sorted(maps.Keys(args))) {
-		folded := strings.ToLower(strings.ToUpper(name))
-		if other, seen := spellings[folded]; seen && other != name {
+	for _, name := range judged {
+		spellings[fold(name)] = name
+	}
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		if other, seen := spellings[fold(name)]; seen && other != name && !slices.Contains(judged, name) {
 			return findings{denial(InvalidArguments, "The argument %.80q differs from %.80q only in letter case.", name, other)}
 		}
-		spellings[folded] = name
+		spellings[fold(name)] = name
 	}
 	return nil
 }

@@ -82,7 +82,7 @@ func (t *Tool) check(f CallFacts, args map[string]any) findings {
 		return findings{denialFor(f.Held)}
 	}
 	found := t.bind(args, f.Session.CustomerID)
-	found = slices.Concat(found, f.Schema.check(args), t.schema.check(args), t.checkNames(args), t.checkPatterns(args))
+	found = slices.Concat(found, f.Schema.check(args), t.schema.check(args), t.checkNames(args, f.Schema), t.checkPatterns(args))
 	if t.Risk == refund.Critical && f.Call.Rationale == "" {
 		found = append(found, denialFor(RationaleRequired))
 	}

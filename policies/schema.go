@@ -56,6 +56,14 @@ func (s *Schema) check(args map[string]any) findings {
 	return nil
 }
 
+// names lists the arguments that the schema names at its top.
+func (s *Schema) names() []string {
+	if s == nil {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(s.resolved.Schema().Properties))
+}
+
 // schemaWalk refuses a schema that the validator would follow for ever, such as
 // {"$ref": "#"}. Go cannot recover from the stack overflow, so one upstream's
 // mistake would end the gate.
