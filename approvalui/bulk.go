@@ -3,6 +3,7 @@ package approvalui
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/refundgate/refundgate/internal/gate"
 	"github.com/refundgate/refundgate/internal/httpapi"
@@ -79,8 +80,10 @@ func (d *Desk) approveInBulk(v *visit) error {
 	}
 	picked, err := d.Gate.ApproveInBulk(v.lasting(), v.person, picks)
 	var result bulkResult
+	var wakes sync.WaitGroup // together, since each waits a while for a Temporal that is away
+	defer wakes.Wait()
 	for _, p := range picked {
-		d.Workflows.Wake(v.Context(), p.Request)
+		wakes.Go(func() { d.Workflows.Wake(v.Context(), p.Request) })
 		if r := (row{Request: p.Request, viewer: v.person, now: d.Gate.Now()}); p.Refusal == nil {
 			result.Approved = append(result.Approved, verdict{row: r})
 		} else {

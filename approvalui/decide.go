@@ -104,7 +104,7 @@ func (d *Desk) fillChoices(v *visit, p *requestPage) error {
 	}
 	reopened, err := d.Store.Read(v.Context()).Request(gate.ReopenedID(p.Request))
 	if errors.Is(err, store.ErrNotFound) {
-		p.MayReopen = v.person.Holds(refund.Supervisor)
+		p.MayReopen = v.person.Holds(refund.Supervisor) && !p.Erased()
 		return nil
 	}
 	p.ReopenedAs = requestPath(reopened.ID)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/refundgate/refundgate/internal/audit"
 	"github.com/refundgate/refundgate/internal/gatetest"
 	"github.com/refundgate/refundgate/internal/providers/sandbox"
 	"github.com/refundgate/refundgate/internal/store"
@@ -55,6 +56,19 @@ func TestEveryEndingHasAnHonestPage(t *testing.T) {
 		_, _ = d.Pay(t.Context(), gatetest.RunOf(r)) // one try, however it ends
 		v.get(pathOf(r)).expect(200, says).omits("has confirmed")
 	}
+}
+
+func TestAnErasedRequestShowsNobodysData(t *testing.T) {
+	d := start(t)
+	v, other := d.signIn(d.Person("dana", refund.Reviewer, refund.Supervisor)), d.ask("u8", "B456", "9.00 USD")
+	r := d.Submit("A123", "50.00 USD")
+	v.decide(r, "amend", "amount", "40", "reason", "Scratched only.")
+	v.decide(d.AwaitStatus(r.ID, refund.Pending), "reject", "reason", "Scratched only.")
+	must(audit.New(d.Store, audit.Options{}).Erase(t.Context(), gatetest.Admin, gatetest.Tenant, "u7"))(t)
+
+	v.get(pathOf(r)).expect(200, "40.00 USD", "has been erased").omits("A123", "Scratched", "Reopen", pathOf(other))
+	v.get("/requests").expect(200, "customer erased")
+	must(review(t, d.api(d.Person("dana")), r.ID))(t)
 }
 
 func TestARefusedFormKeepsWhatWasTyped(t *testing.T) {

@@ -1,6 +1,7 @@
 package approvalui
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -157,6 +158,9 @@ func (d *Desk) fillReview(v *visit, p *requestPage) (err error) {
 }
 
 func (d *Desk) fillOthers(v *visit, p *requestPage) error {
+	if p.Erased() {
+		return nil // the empty id would match every customer
+	}
 	latest, err := d.Store.Read(v.Context()).Requests(store.Filter{Tenant: p.Tenant, CustomerID: p.CustomerID, Limit: othersShown + 1})
 	for _, r := range latest {
 		if r.ID != p.ID && len(p.Others) < othersShown {
@@ -167,7 +171,10 @@ func (d *Desk) fillOthers(v *visit, p *requestPage) error {
 }
 
 // Because says why there is a new round.
-func (p *requestPage) Because() string { return causes[p.Review.Round.Cause] }
+func (p *requestPage) Because() string {
+	cause := p.Review.Round.Cause
+	return cmp.Or(causes[cause], string(cause))
+}
 
 // Flagged looks at the evidence too.
 func (p *requestPage) Flagged() bool {

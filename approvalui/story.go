@@ -30,6 +30,7 @@ var causes = map[store.Cause]string{
 	store.ApprovalLapsed:  "it was not sent in time after the approval",
 	store.Amended:         "a reviewer lowered the amount",
 	store.Escalated:       "a reviewer called in a supervisor",
+	store.Restored:        "the gate was restored from a backup",
 	store.Held:            "a reviewer put it on hold",
 }
 
@@ -51,6 +52,7 @@ var deeds = map[store.Event]string{
 	store.PayoutUnknown:      "got no answer to the send",
 	store.PayoutAccepted:     "heard that it is accepted, and not yet settled",
 	store.WorkflowRestarted:  "started the workflow again",
+	store.Reconciled:         "asked the provider after a restore, and found no refund",
 	store.SecondLookDrawn:    "drew it for a second look",
 }
 
@@ -60,8 +62,12 @@ func (d *Desk) fillStory(v *visit, p *requestPage) error {
 	if err != nil {
 		return err
 	}
-	left := max(0, len(entries)-storyShown)
-	for _, e := range slices.Delete(entries, min(storyShown/2, len(entries)), min(storyShown/2+left, len(entries))) {
+	entries = slices.DeleteFunc(entries, toldByItsDecision)
+	left := len(entries) - storyShown
+	if left > 0 {
+		entries = slices.Delete(entries, storyShown/2, storyShown/2+left)
+	}
+	for _, e := range entries {
 		m := moment{At: e.At, Did: p.deed(e), Tone: toneOf(e)}
 		if m.Who, err = nameOf(q, e); err != nil {
 			return err
@@ -75,6 +81,10 @@ func (d *Desk) fillStory(v *visit, p *requestPage) error {
 		p.Story = slices.Insert(p.Story, storyShown/2, moment{Did: fmt.Sprintf("%d more in the audit log", left)})
 	}
 	return nil
+}
+
+func toldByItsDecision(e store.Entry) bool {
+	return e.Event == store.RoundVoided && slices.Contains([]store.Cause{store.Amended, store.Escalated, store.Held}, e.Facts.Cause)
 }
 
 func nameOf(q store.Queries, e store.Entry) (string, error) {
