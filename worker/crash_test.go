@@ -162,7 +162,7 @@ func boot(t *testing.T, g *gatetest.Gate, temporal, point string) *process {
 		ConnectionOptions: client.ConnectionOptions{DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(p.intercept)}},
 	}))(t)
 	t.Cleanup(c.Close)
-	p.workflows = workflows.Client{Temporal: c, Queue: t.Name(), Log: zap.NewNop()}
+	p.workflows = workflows.NewClient(c, t.Name(), zap.NewNop())
 	steps := activities.Steps{Gate: p.gate, Log: zap.NewNop()}
 	for _, w := range []sdkworker.Worker{worker.Workflows(p.workflows, steps, nil), worker.Payouts(p.workflows, steps, nil)} {
 		g.Check(w.Start())

@@ -23,7 +23,6 @@ const (
 	sweepEvery = 5 * time.Second
 
 	callsAtOnce = 4
-	callWithin  = 5 * time.Second
 )
 
 // Reconciler closes the gap that writing to the store first and to Temporal
@@ -125,7 +124,7 @@ func each(ctx context.Context, requests []store.Request, do func(context.Context
 	calls.SetLimit(callsAtOnce)
 	for _, request := range requests {
 		calls.Go(func() error {
-			ctx, cancel := context.WithTimeout(ctx, callWithin)
+			ctx, cancel := context.WithTimeout(ctx, workflows.CallWithin)
 			defer cancel()
 			return do(ctx, request)
 		})

@@ -42,11 +42,12 @@ func Payouts(c workflows.Client, steps Steps, onFatal func(error)) worker.Worker
 
 func options(onFatal func(error)) worker.Options {
 	return worker.Options{
-		MaxConcurrentWorkflowTaskPollers:   8,
-		MaxConcurrentActivityTaskPollers:   8,
-		MaxConcurrentActivityExecutionSize: 256,
-		MaxHeartbeatThrottleInterval:       activities.HeartbeatEvery,
-		WorkerStopTimeout:                  drainWithin,
-		OnFatalError:                       onFatal,
+		MaxConcurrentWorkflowTaskPollers:       8,
+		MaxConcurrentActivityTaskPollers:       8,
+		MaxConcurrentWorkflowTaskExecutionSize: 128,
+		MaxConcurrentActivityExecutionSize:     256,
+		MaxHeartbeatThrottleInterval:           activities.HeartbeatEvery,
+		WorkerStopTimeout:                      drainWithin,
+		OnFatalError:                           onFatal,
 	}
 }

@@ -24,9 +24,16 @@ const (
 	AppAttribute    = "RefundgateApp"
 )
 
-// nudgeWithin is how long a caller waits on Temporal before leaving the matter
-// to the reconciler.
-const nudgeWithin = 2 * time.Second
+const (
+	// nudgeWithin is how long a caller waits on Temporal before leaving the
+	// matter to the reconciler.
+	nudgeWithin = 2 * time.Second
+	// nudgesAtOnce keeps a burst in the store, where it can wait, and out of
+	// Temporal's queues, where it would time out and be retried.
+	nudgesAtOnce = 16
+	// CallWithin bounds a call to Temporal.
+	CallWithin = 10 * time.Second
+)
 
 // Nudger tells Temporal of a change that the store already holds. Neither call
 // can fail: the store remembers the debt, and the reconciler pays it.
@@ -41,7 +48,13 @@ type Nudger interface {
 type Client struct {
 	Temporal client.Client
 	Queue    string
-	Log      *zap.Logger
+	log      *zap.Logger
+	turns    chan struct{}
+}
+
+// NewClient returns a Client for one task queue.
+func NewClient(temporal client.Client, queue string, log *zap.Logger) Client {
+	return Client{temporal, queue, log, make(chan struct{}, nudgesAtOnce)}
 }
 
 // Start implements [Nudger].
@@ -58,11 +71,27 @@ func (c Client) Wake(ctx context.Context, r store.Request) {
 	}
 }
 
+// nudge lets a slow call run on after its caller has left: a write that is
+// canceled in Temporal's queue is work done for nothing.
 func (c Client) nudge(ctx context.Context, r store.Request, call func(context.Context, store.Request) error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), nudgeWithin)
-	defer cancel()
-	if err := call(ctx, r); err != nil && !IsNotRunning(err) {
-		c.Log.Warn("Temporal was not told; the reconciler will tell it", zap.String("workflow_id", r.WorkflowID), zap.Error(err))
+	patience := time.After(nudgeWithin)
+	select {
+	case c.turns <- struct{}{}:
+	case <-patience:
+		return
+	}
+	done := make(chan struct{})
+	go func() {
+		defer func() { <-c.turns; close(done) }()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), CallWithin)
+		defer cancel()
+		if err := call(ctx, r); err != nil && !IsNotRunning(err) {
+			c.log.Warn("Temporal was not told; the reconciler will tell it", zap.String("workflow_id", r.WorkflowID), zap.Error(err))
+		}
+	}()
+	select {
+	case <-done:
+	case <-patience:
 	}
 }
 

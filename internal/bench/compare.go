@@ -18,10 +18,14 @@ const (
 	floor    = "floor"
 )
 
-type load struct {
-	Requests int    `default:"1000" help:"Timed refunds a side and round."`
-	Clients  int    `default:"16"`
+type backing struct {
 	Postgres string `placeholder:"URL" help:"Keep the store in this PostgreSQL server, and run Temporal in a process of its own."`
+}
+
+type load struct {
+	backing
+	Requests int `default:"1000" help:"Timed refunds a side and round."`
+	Clients  int `default:"16"`
 }
 
 type compareCommand struct {

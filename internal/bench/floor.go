@@ -49,7 +49,7 @@ func startFloor(ctx context.Context, s *site) (contender, client.Client, error) 
 	if err != nil {
 		return nil, nil, err
 	}
-	side := &bareTemporal{workflows: workflows.Client{Temporal: temporal, Queue: s.config.Temporal.TaskQueue, Log: zap.NewNop()}}
+	side := &bareTemporal{workflows: workflows.NewClient(temporal, s.config.Temporal.TaskQueue, zap.NewNop())}
 	flows, payouts := worker.Workflows(side.workflows, side, nil), worker.Payouts(side.workflows, side, nil)
 	s.onClose(func() error { flows.Stop(); payouts.Stop(); return nil })
 	return side, temporal, errors.Join(flows.Start(), payouts.Start())

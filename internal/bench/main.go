@@ -16,6 +16,9 @@ import (
 
 type commands struct {
 	Compare compareCommand `cmd:"" default:"withargs" help:"Reviewed refunds a second, beside the textbook design and Temporal's floor."`
+	Calls   callsCommand   `cmd:"" help:"Single calls through each interface, on small and large inputs."`
+	Scale   scaleCommand   `cmd:"" help:"Pages, commands, start-up and memory, with 100 requests stored and with 100,000."`
+	Burst   burstCommand   `cmd:"" help:"Ten times the gate's capacity at once."`
 	Side    sideCommand    `cmd:"" hidden:""`
 }
 

@@ -34,7 +34,7 @@ func startOurs(ctx context.Context, s *site) (contender, client.Client, error) {
 }
 
 func startGate(ctx context.Context, s *site, roles server.Roles) (side overHTTP, err error) {
-	if side.app, side.reviewer, err = s.callers(ctx); err != nil {
+	if side.clients, err = s.callers(ctx); err != nil {
 		return side, err
 	}
 	log, err := server.NewLogger("error")
@@ -50,12 +50,17 @@ func startGate(ctx context.Context, s *site, roles server.Roles) (side overHTTP,
 }
 
 func (c clients) refund(ctx context.Context, i int, rest time.Duration) (string, error) {
-	r, err := c.routed(ctx, request(i))
-	if err != nil {
-		return "", err
+	return c.take(ctx, request(i), rest)
+}
+
+// take brings a request to its receipt, approving it after a rest if it waits.
+func (c clients) take(ctx context.Context, request refund.Request, rest time.Duration) (workflowID string, err error) {
+	r, err := c.routed(ctx, request)
+	if err == nil && r.Status == refund.Pending {
+		time.Sleep(rest)
+		err = c.reviewer.Decide(ctx, r.ID, refund.Decision{Choice: refund.Approve, Fingerprint: r.Fingerprint})
 	}
-	time.Sleep(rest)
-	if err := c.reviewer.Decide(ctx, r.ID, refund.Decision{Choice: refund.Approve, Fingerprint: r.Fingerprint}); err != nil {
+	if err != nil {
 		return "", err
 	}
 	return r.WorkflowID, c.paid(ctx, r.ID)

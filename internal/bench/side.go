@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+
+	"github.com/refundgate/refundgate/internal/server"
 )
 
 const (
@@ -37,6 +39,7 @@ type sideCommand struct {
 }
 
 func (c sideCommand) Run(ctx context.Context) (err error) {
+	server.TuneCollector() // for every side alike
 	s, err := newSite(ctx, c.Postgres, warmUp+idleRefunds+c.Requests)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,8 @@ type site struct {
 	closers []func() error
 }
 
-func newSite(ctx context.Context, postgres string, orders int) (*site, error) {
+// newSite's shop has the numbered orders from 0, and any others that are given.
+func newSite(ctx context.Context, postgres string, orders int, others ...refund.OrderDocument) (*site, error) {
 	binary, err := filepath.Abs("bin/refundgate")
 	if err != nil {
 		return nil, err
@@ -47,13 +49,13 @@ func newSite(ctx context.Context, postgres string, orders int) (*site, error) {
 	}
 	s := &site{Site: rig.Site{Binary: binary, Dir: dir}}
 	s.onClose(func() error { return os.RemoveAll(dir) })
-	if err := s.configure(ctx, postgres, orders); err != nil {
+	if err := s.configure(ctx, postgres, orders, others); err != nil {
 		return nil, errors.Join(err, s.close())
 	}
 	return s, nil
 }
 
-func (s *site) configure(ctx context.Context, postgres string, orders int) (err error) {
+func (s *site) configure(ctx context.Context, postgres string, orders int, others []refund.OrderDocument) (err error) {
 	listen, temporal := rig.FreeAddress(), rig.FreeAddress()
 	s.url = "http://" + listen
 	backing := fmt.Sprintf("temporal: {listen: %q}", temporal)
@@ -66,7 +68,7 @@ func (s *site) configure(ctx context.Context, postgres string, orders int) (err 
 	for i := range documents {
 		documents[i] = order(i, 3)
 	}
-	file, _ := json.Marshal(documents)
+	file, _ := json.Marshal(append(documents, others...))
 	err = errors.Join(s.Write("orders.json", string(file)), s.Write("policy.yaml", policy), s.Write(config.DefaultFile, fmt.Sprintf(`
 listen: %s
 log: {level: warn}
@@ -88,12 +90,13 @@ func (s *site) separate(ctx context.Context, postgres, temporal string) (backing
 	}
 	s.onClose(drop)
 	host := rig.FreeAddress()
-	err = errors.Join(os.Setenv("BENCH_DATABASE_URL", url), s.Write("temporal.yaml", fmt.Sprintf(
+	variable := "BENCH_DATABASE_" + rand.Text()
+	err = errors.Join(os.Setenv(variable, url), s.Write("temporal.yaml", fmt.Sprintf(
 		"{listen: %q, data_dir: temporal, temporal: {listen: %q}, tenants: {default: {orders: {kind: sandbox}, payments: {kind: sandbox}}}}", host, temporal)))
 	if err == nil {
 		_, err = s.launch(ctx, "http://"+host, "serve", "--config", "temporal.yaml", "--roles", "api")
 	}
-	return fmt.Sprintf("temporal: {address: %q}\ndatabase: {url_env: BENCH_DATABASE_URL}", temporal), err
+	return fmt.Sprintf("temporal: {address: %q}\ndatabase: {url_env: %s}", temporal, variable), err
 }
 
 // launch runs the binary until the site closes, and waits for it to be ready.
@@ -106,8 +109,11 @@ func (s *site) launch(ctx context.Context, url string, args ...string) (*rig.Pro
 	return p, p.Ready(ctx, url)
 }
 
+// serve runs the binary with every role.
+func (s *site) serve(ctx context.Context) (*rig.Process, error) { return s.launch(ctx, s.url, "serve") }
+
 // callers publishes the policy, and adds an app and a reviewer.
-func (s *site) callers(ctx context.Context) (app, reviewer rig.Caller, err error) {
+func (s *site) callers(ctx context.Context) (c clients, err error) {
 	run := func(args ...string) (out string) {
 		if err == nil {
 			out, err = s.Run(ctx, args...)
@@ -116,9 +122,9 @@ func (s *site) callers(ctx context.Context) (app, reviewer rig.Caller, err error
 	}
 	run("policy", "publish", "policy.yaml")
 	run("reviewer", "add", "bench@shop.example", "--role", "reviewer", "--role", "supervisor")
-	app = rig.Caller{URL: s.url, Bearer: run("app", "add", "bench")}
-	reviewer = rig.Caller{URL: s.url, Bearer: run("reviewer", "token", "bench@shop.example")}
-	return app, reviewer, err
+	c.app = rig.Caller{URL: s.url, Bearer: run("app", "add", "bench")}
+	c.reviewer = rig.Caller{URL: s.url, Bearer: run("reviewer", "token", "bench@shop.example")}
+	return c, err
 }
 
 func (s *site) onClose(closer func() error) { s.closers = append(s.closers, closer) }
@@ -151,6 +157,13 @@ func request(i int) refund.Request {
 		CustomerID: fmt.Sprint("customer-", i), OrderID: fmt.Sprint("order-", i), Items: []refund.Item{{ID: "item-0", Quantity: 1}},
 		Reason: "damaged", Message: "Sample: the shade arrived cracked.", Rationale: "Sample: inside the return window.",
 	}
+}
+
+// automatic asks for so little of the i-th order that the policy pays it.
+func automatic(i int) refund.Request {
+	r := request(i)
+	r.Amount, r.Currency = "4.00", "USD"
+	return r
 }
 
 const requestKey = "bench"

@@ -5,11 +5,14 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/http"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/refundgate/refundgate/internal/rig"
 )
 
 // quantile is the smallest value that a share q of the values do not exceed.
@@ -52,4 +55,12 @@ func timeEach(n int, work func(i int) error) ([]time.Duration, error) {
 		took[i] = time.Since(began)
 	}
 	return took, nil
+}
+
+// answered turns any answer but 200 into an error.
+func answered(reply rig.Reply, err error) error {
+	if err == nil && reply.Status != http.StatusOK {
+		return fmt.Errorf("answered %d: %.300s", reply.Status, reply.Body)
+	}
+	return err
 }

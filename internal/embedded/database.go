@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 
 	"go.temporal.io/server/schema"
 	_ "modernc.org/sqlite" // the driver that Temporal uses too
@@ -61,9 +62,16 @@ func (d database) create(ctx context.Context) error {
 	})
 }
 
+// unusedIndex matches the visibility indexes on what no workflow of ours has or
+// is looked up by. Each costs a page in all three of a workflow's visibility
+// writes; a query that wanted one still works, by a scan.
+var unusedIndex = regexp.MustCompile(`(?m)^CREATE INDEX by_(temporal_\w+|(bool|datetime|double|int)_\d+|keyword_(0[3-9]|10)|` +
+	`batcher_user|(parent|root)_\w+|history_\w+|state_transition_count|execution_(time|duration)|task_queue|workflow_type)\s[^;]*;`)
+
 // schema returns the statements, and as much of their hash as user_version holds.
 func (d database) schema() (statements []byte, stamp uint32, err error) {
 	statements, err = fs.ReadFile(schema.Assets(), d.schemaAsset)
+	statements = unusedIndex.ReplaceAll(statements, nil)
 	sum := sha256.Sum256(statements)
 	return statements, binary.BigEndian.Uint32(sum[:]) >> 1, err
 }

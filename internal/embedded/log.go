@@ -78,5 +78,5 @@ func (c errorsOnly) Enabled(level zapcore.Level) bool {
 }
 
 func (c errorsOnly) With(fields []zapcore.Field) zapcore.Core {
-	return errorsOnly{c.Core.With(fields), c.muted}
+	return errorsOnly{zapcore.NewLazyWith(c.Core, fields), c.muted}
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 // A change made by this process ends a wait at once. One made by another is
 // found by asking the store, ever less often.
 const (
-	firstPoll   = 25 * time.Millisecond
+	firstPoll   = 50 * time.Millisecond
 	longestPoll = 500 * time.Millisecond
 )
 
@@ -25,16 +26,21 @@ func (g *Gate) Await(ctx context.Context, r store.Request, patience time.Duratio
 	defer g.waiters.remove(r.ID, changed)
 	deadline := time.Now().Add(patience)
 	for poll := firstPoll; ; poll = min(2*poll, longestPoll) {
-		current, err := g.store.Read(ctx).Request(r.ID)
+		newer, err := g.store.Read(ctx).RequestSince(r.ID, r.Version)
+		if err == nil {
+			r = newer
+		} else if !errors.Is(err, store.ErrNotFound) && ctx.Err() == nil {
+			return r, err
+		}
 		left := time.Until(deadline)
-		if err != nil || reached(current) || left <= 0 {
-			return current, err
+		if reached(r) || left <= 0 {
+			return r, nil
 		}
 		select {
 		case <-changed:
 		case <-time.After(min(poll, left)):
 		case <-ctx.Done():
-			return current, nil
+			return r, nil
 		}
 	}
 }

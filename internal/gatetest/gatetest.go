@@ -231,7 +231,7 @@ func (g *Gate) Wake(ctx context.Context, r store.Request) {
 // AwaitStatus waits for background steps to bring a request to a status.
 func (g *Gate) AwaitStatus(id refund.ID, want refund.Status) store.Request {
 	g.t.Helper()
-	r := Must(g.Await(g.t.Context(), store.Request{ID: id}, time.Minute, func(r store.Request) bool { return r.Status == want }))(g.t)
+	r := Must(g.Await(g.t.Context(), g.Load(store.Request{ID: id}), time.Minute, func(r store.Request) bool { return r.Status == want }))(g.t)
 	if r.Status != want {
 		g.t.Fatalf("request is %s, want %s", r.Status, want)
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/refundgate/refundgate/refund"
@@ -23,6 +25,7 @@ var client = &http.Client{
 type Caller struct {
 	URL    string
 	Bearer string
+	Cookie string
 }
 
 // Reply is an answer of any status.
@@ -49,6 +52,9 @@ func (c Caller) Do(ctx context.Context, method, path string, body any, headers .
 	}
 	if c.Bearer != "" {
 		request.Header.Set("Authorization", "Bearer "+c.Bearer)
+	}
+	if c.Cookie != "" {
+		request.Header.Set("Cookie", c.Cookie)
 	}
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
@@ -93,4 +99,18 @@ func (c Caller) Get(ctx context.Context, id refund.ID, wait time.Duration) (refu
 func (c Caller) Decide(ctx context.Context, id refund.ID, d refund.Decision) error {
 	_, err := As[struct{}](c.Do(ctx, http.MethodPost, fmt.Sprintf("/v1/reviews/%s/decisions", id), d))
 	return err
+}
+
+// SignIn uses a sign-in link as a browser would, and returns a caller with its cookie.
+func SignIn(ctx context.Context, link string) (Caller, error) {
+	u, err := url.Parse(link)
+	if err != nil {
+		return Caller{}, err
+	}
+	browser := Caller{URL: u.Scheme + "://" + u.Host}
+	reply, err := browser.Do(ctx, http.MethodPost, u.Path, u.RawQuery, "Content-Type", "application/x-www-form-urlencoded")
+	if browser.Cookie, _, _ = strings.Cut(reply.Header.Get("Set-Cookie"), ";"); err == nil && browser.Cookie == "" {
+		err = fmt.Errorf("the link gave %d and no cookie", reply.Status)
+	}
+	return browser, err
 }

@@ -39,6 +39,7 @@ func Start(ctx context.Context, cfg config.Config, roles Roles, log *zap.Logger)
 	if len(cfg.Tenants) == 0 {
 		return nil, errors.New("the configuration names no tenants: give --config FILE, or try `refundgate demo`")
 	}
+	TuneCollector()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", cfg.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("listen: %w", err)

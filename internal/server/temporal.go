@@ -51,7 +51,7 @@ func (s *Server) connectTemporal(ctx context.Context) error {
 		return err
 	}
 	s.onClose(func() error { temporal.Close(); return nil })
-	s.Workflows = workflows.Client{Temporal: temporal, Queue: s.Config.Temporal.TaskQueue, Log: s.log}
+	s.Workflows = workflows.NewClient(temporal, s.Config.Temporal.TaskQueue, s.log)
 	return nil
 }
 

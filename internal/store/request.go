@@ -134,6 +134,12 @@ func (q Queries) Request(id refund.ID) (Request, error) {
 	return one(q, (*Request).targets, `SELECT `+requestColumns+` FROM requests WHERE id = $1`, id)
 }
 
+// RequestSince is [Queries.Request] if the request has been saved since a
+// version, and otherwise [ErrNotFound], at a fraction of the cost.
+func (q Queries) RequestSince(id refund.ID, version int64) (Request, error) {
+	return one(q, (*Request).targets, `SELECT `+requestColumns+` FROM requests WHERE id = $1 AND version > $2`, id, version)
+}
+
 // LockRequest is [Queries.Request] for a transaction that may change it.
 func (tx *Tx) LockRequest(id refund.ID) (Request, error) {
 	return one(tx.Queries, (*Request).targets, `SELECT `+requestColumns+` FROM requests WHERE id = $1`+tx.forUpdate(), id)

@@ -164,13 +164,11 @@ func (s *sqlite) commit(batch []job) {
 	results := make([]error, len(batch))
 	err := control.exec("BEGIN IMMEDIATE")
 	for i := 0; i < len(batch) && err == nil; i++ {
-		if err = control.exec("SAVEPOINT job"); err != nil {
-			break
+		if len(batch) == 1 {
+			err = s.run(batch[i]) // alone, it needs no savepoint
+		} else {
+			results[i], err = s.runUnderSavepoint(control, batch[i])
 		}
-		if results[i] = s.run(batch[i]); results[i] != nil {
-			err = control.exec("ROLLBACK TO job")
-		}
-		err = cmp.Or(err, control.exec("RELEASE job"))
 	}
 	if err == nil {
 		err = control.exec("COMMIT")
@@ -181,6 +179,17 @@ func (s *sqlite) commit(batch []job) {
 	for i, j := range batch {
 		j.done <- cmp.Or(err, results[i])
 	}
+}
+
+// runUnderSavepoint returns the job's own result, and an error that spoils the batch.
+func (s *sqlite) runUnderSavepoint(control *Tx, j job) (result, err error) {
+	if err := control.exec("SAVEPOINT job"); err != nil {
+		return nil, err
+	}
+	if result = s.run(j); result != nil {
+		err = control.exec("ROLLBACK TO job")
+	}
+	return result, cmp.Or(err, control.exec("RELEASE job"))
 }
 
 // run turns a panic into an error, so that a bug in one transaction does not
