@@ -138,7 +138,7 @@ func repeats(asked store.Asked, earlier store.Request) bool {
 	}
 	amount := func(r refund.Request) refund.Money { return cmp.Or(r.Money(), earlier.Defaults.Amount) }
 	destination := func(r refund.Request) string { return cmp.Or(r.Destination, earlier.Defaults.Destination) }
-	return (asked.OrderID == first.OrderID || asked.OrderID == earlier.Terms.OrderID) &&
+	return (asked.OrderID == first.OrderID || asked.OrderID == earlier.Terms.OrderID || slices.Contains(earlier.Defaults.OrderAliases, asked.OrderID)) &&
 		slices.Equal(asked.Items, first.Items) &&
 		(amount(asked.Request) == amount(first.Request) || amount(asked.Request) == earlier.Terms.Amount) &&
 		destination(asked.Request) == destination(first.Request)

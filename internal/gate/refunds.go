@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -103,8 +104,8 @@ func (f orderFindings) Assess(q store.Queries, r store.Request, p *policies.Poli
 	}
 	a.Arguments = a.Terms
 	a.Target = refund.Target{Tenant: r.Tenant, CustomerID: r.CustomerID, OrderID: a.Terms.OrderID, System: f.Provider}
-	destination, _ := f.Order.PaymentMethod(a.Terms.Destination)
-	a.ProviderRef, a.Defaults.Destination = destination.ProviderRef, f.Order.DefaultDestination()
+	destination, _ := f.Order.PaymentMethod(cmp.Or(a.Terms.Destination, f.Order.DefaultDestination()))
+	a.ProviderRef, a.Defaults = destination.ProviderRef, store.Defaults{OrderAliases: f.Order.Aliases, Destination: f.Order.DefaultDestination()}
 	if f.found && len(a.Terms.Items) > 0 {
 		a.Defaults.Amount, _ = f.Order.Price(a.Terms.Items)
 	}

@@ -88,10 +88,11 @@ type Progress struct {
 }
 
 // Defaults are what a request for the same items would mean by leaving out its
-// amount or its destination.
+// amount or its destination, and the other ids that it might give the order.
 type Defaults struct {
-	Amount      refund.Money `json:"amount,omitzero"`
-	Destination string       `json:"destination,omitempty"`
+	OrderAliases []string     `json:"order_aliases,omitempty"`
+	Amount       refund.Money `json:"amount,omitzero"`
+	Destination  string       `json:"destination,omitempty"`
 }
 
 // Cause is why a round was opened. The first round has none.
