@@ -33,6 +33,14 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 	dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
 
+	// A restart does again every task since its queue's last checkpoint. At the
+	// default of 30 s, a server that keeps being killed never makes one, and each
+	// start is slower than the last.
+	dynamicconfig.TransferProcessorUpdateAckInterval.Key():   500 * time.Millisecond,
+	dynamicconfig.TimerProcessorUpdateAckInterval.Key():      500 * time.Millisecond,
+	dynamicconfig.VisibilityProcessorUpdateAckInterval.Key(): 500 * time.Millisecond,
+	dynamicconfig.MatchingUpdateAckInterval.Key():            time.Second,
+
 	// The only client is the gate, which sets its own limits.
 	dynamicconfig.FrontendRPS.Key():                                  unlimitedRPS,
 	dynamicconfig.FrontendMaxNamespaceRPSPerInstance.Key():           unlimitedRPS,
