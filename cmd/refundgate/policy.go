@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/refundgate/refundgate/internal/config"
 	"github.com/refundgate/refundgate/internal/server"
@@ -16,7 +15,11 @@ type policyCommands struct {
 	Check   policyCheck   `cmd:"" help:"Say whether a policy file is valid, and print its revision."`
 	Test    policyTest    `cmd:"" help:"Run a table of cases against a policy file."`
 	Publish policyPublish `cmd:"" help:"Make a policy file the tenant's current policy."`
-	Show    policyShow    `cmd:"" help:"Print the policy in force."`
+	Show    policyShow    `cmd:"" help:"Print the policy in force, or an earlier one."`
+	History policyHistory `cmd:"" help:"List who published which revision, and when."`
+	Replay  policyReplay  `cmd:"" help:"List the stored requests that a policy file would route differently."`
+	Suggest policySuggest `cmd:"" help:"Propose rules from people's decisions and feedback. Nothing is applied."`
+	Cases   policyCases   `cmd:"" help:"Print supervisors' feedback as test cases, without personal data."`
 }
 
 type policyFile struct {
@@ -81,27 +84,18 @@ func (c policyTest) Run() error {
 	return nil
 }
 
-type policyPublish struct{ policyFile }
-
-func (c policyPublish) Run(ctx context.Context) error {
-	p, err := c.parse()
-	if err != nil {
-		return err
-	}
-	return c.with(ctx, func(core *server.Core) error {
-		if _, err := core.Gate.Publish(ctx, admin(), c.Tenant, p, time.Time{}); err != nil {
-			return err
-		}
-		fmt.Println(p.Revision)
-		return nil
-	})
+type policyShow struct {
+	tenantFlags
+	Revision string `arg:"" optional:"" help:"A revision from the history; the one in force by default."`
 }
-
-type policyShow struct{ tenantFlags }
 
 func (c policyShow) Run(ctx context.Context) error {
 	return c.reading(ctx, func(core *server.Core) error {
-		p, err := core.Gate.Policy(ctx, c.Tenant)
+		current, err := core.Gate.Policy(ctx, c.Tenant)
+		p := current.Policy
+		if c.Revision != "" {
+			p, err = publishedPolicy(core.Store.Read(ctx), c.Tenant, c.Revision)
+		}
 		if err == nil {
 			fmt.Printf("# revision %s\n%s", p.Revision, p.Source)
 		}
