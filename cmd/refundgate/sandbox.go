@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/refundgate/refundgate/internal/config"
+	"github.com/refundgate/refundgate/internal/demo"
 	"github.com/refundgate/refundgate/internal/providers/sandbox"
 	"github.com/refundgate/refundgate/internal/server"
 )
@@ -18,7 +20,10 @@ type sandboxCommands struct {
 	Serve  sandboxServe  `cmd:"" help:"Run a sandbox shop on its own, to use as kind: http and tell to fail."`
 }
 
-type sandboxLedger struct{ tenantFlags }
+type sandboxLedger struct {
+	tenantFlags
+	All bool `help:"Include the demo's sample history."`
+}
 
 func (c sandboxLedger) Run(ctx context.Context) error {
 	return c.reading(ctx, func(core *server.Core) error {
@@ -29,6 +34,11 @@ func (c sandboxLedger) Run(ctx context.Context) error {
 		refunds, err := shop.Refunds("")
 		if err != nil {
 			return err
+		}
+		if all := len(refunds); !c.All {
+			if refunds = slices.DeleteFunc(refunds, func(r sandbox.Refund) bool { return demo.InHistory(r.Terms.OrderID) }); len(refunds) < all {
+				say("%d refunds of the sample history are left out; --all shows them.", all-len(refunds))
+			}
 		}
 		return printTable([]string{"REFUND", "ORDER", "AMOUNT", "TO", "STATUS", "REQUEST"}, refunds, func(r sandbox.Refund) []string {
 			return []string{r.ID, r.Terms.OrderID, r.Terms.Amount.String(), r.Terms.Destination, string(r.Status), string(r.RequestID)}

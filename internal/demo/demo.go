@@ -31,6 +31,9 @@ func Run(ctx context.Context, cfg config.Config, out io.Writer) error {
 	if err := claimDataDir(ctx, cfg); err != nil {
 		return err
 	}
+	if err := addHistory(ctx, cfg); err != nil {
+		return err
+	}
 	log, err := server.NewLogger("warn")
 	if err != nil {
 		return err
