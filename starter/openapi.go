@@ -21,6 +21,9 @@ var (
 		refund.RateLimited, refund.BudgetExhausted, refund.SessionStopped, refund.Unavailable,
 	}
 	bodyRefusals = []refund.Code{refund.TooLarge}
+
+	cancelRefusals  = []refund.Code{refund.NotFound, refund.StageForbids, refund.AlreadySent, refund.AlreadyDecided}
+	confirmRefusals = []refund.Code{refund.AppKeyRequired, refund.NotFound, refund.WrongRoute, refund.Stale, refund.AlreadyDecided, refund.TooLate}
 )
 
 // ownRefusals are each operation's further codes.
@@ -33,8 +36,14 @@ var ownRefusals = map[string][]refund.Code{
 	"request_refund": {refund.KeyRequired, refund.KeyReused, refund.StageForbids, refund.CustomerMismatch, refund.TooManyOpen, refund.Overloaded},
 	"list_refunds":   {refund.CustomerMismatch},
 	"get_refund":     {refund.NotFound, refund.Overloaded},
-	"cancel_refund":  {refund.NotFound, refund.StageForbids, refund.AlreadySent, refund.AlreadyDecided},
-	"confirm_refund": {refund.AppKeyRequired, refund.NotFound, refund.WrongRoute, refund.Stale, refund.AlreadyDecided, refund.TooLate},
+	"cancel_refund":  cancelRefusals,
+	"confirm_refund": confirmRefusals,
+
+	"check_plan":        {refund.SessionRequired},
+	"call_tool":         {refund.SessionRequired, refund.KeyRequired, refund.KeyReused, refund.StageForbids, refund.TooManyOpen, refund.Overloaded},
+	"get_tool_call":     {refund.NotFound, refund.Overloaded},
+	"cancel_tool_call":  cancelRefusals,
+	"confirm_tool_call": confirmRefusals,
 }
 
 // describeRoute adds what huma cannot read from a handler's types.
