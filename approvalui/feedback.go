@@ -27,7 +27,7 @@ type feedbackChoice struct {
 
 // feedbackOn is nil where the viewer has nothing to say.
 func (d *Desk) feedbackOn(v *visit, r store.Request) (*feedbackView, error) {
-	if !v.person.Holds(refund.Supervisor) || !r.Status.Final() || r.CustomerID == "" {
+	if !v.person.Holds(refund.Supervisor) || !r.Status.Final() || r.Erased() {
 		return nil, nil
 	}
 	given, err := d.Store.Read(v.Context()).Feedback(r.ID)

@@ -71,7 +71,7 @@ func (c policyReplay) Run(ctx context.Context) error {
 	}()
 	return c.reading(ctx, func(core *server.Core) error {
 		comparison, err := learn.Compare(ctx, core.Gate, c.replay(c.Tenant, p), func(s learn.Shift) error {
-			return lists[s.Concern].printf(shiftLine, s.ID, s.Was, s.Would, s.Amount, s.Status, printable(strings.Join(s.Reasons, ", ")))
+			return lists[s.Concern].printf(shiftLine, s.ID, s.Was, s.Would, cmp.Or(printable(s.Tool), s.Amount.String()), s.Status, printable(strings.Join(s.Reasons, ", ")))
 		})
 		for concern := 0; err == nil && concern < len(lists); concern++ {
 			err = lists[concern].printUnder(concernHeadings[concern] + "\n" + fmt.Sprintf(shiftLine, "REQUEST", "WAS", "WOULD", "AMOUNT", "STATUS", "BECAUSE"))
@@ -92,11 +92,11 @@ func printComparison(c learn.Comparison, p *policies.Policy) error {
 		return nil
 	}
 	return printTable([]string{"WAS", "WOULD", "REQUESTS", "AMOUNT"}, c.Flows, func(f learn.Flow) []string {
-		return []string{string(f.Was), string(f.Would), strconv.Itoa(f.Requests), f.Amount.String()}
+		return []string{string(f.Was), string(f.Would), strconv.Itoa(f.Requests), cmp.Or(f.Amount.String(), "(tool calls)")}
 	})
 }
 
-// tallies writes "3 (erased), 1 (tool call)".
+// tallies writes "3 (erased), 1 (never routed)".
 func tallies[K ~string](counts map[K]int) string {
 	var parts []string
 	for _, why := range slices.Sorted(maps.Keys(counts)) {

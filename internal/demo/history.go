@@ -38,9 +38,9 @@ type history struct {
 	clock  time.Time
 	end    time.Time // of the last request
 
-	apps                       []auth.Agent
-	careful, hasty, supervisor store.Reviewer
-	err                        error // the first failure; every step after it does nothing
+	apps                                []auth.Agent
+	careful, hasty, finance, supervisor store.Reviewer
+	err                                 error // the first failure; every step after it does nothing
 }
 
 func addHistory(ctx context.Context, cfg config.Config) error {
@@ -117,8 +117,9 @@ func (h *history) setUp() {
 		return err
 	})
 	h.apps = []auth.Agent{{Tenant: tenant, App: "sample-chat"}, {Tenant: tenant, App: "sample-email"}}
-	h.careful, h.hasty = h.addPerson("sample-careful", refund.Reviewer), h.addPerson("sample-hasty", refund.Reviewer)
+	h.careful, h.hasty = h.addPerson("sample-careful", refund.Reviewer, "finance"), h.addPerson("sample-hasty", refund.Reviewer, "finance")
 	h.supervisor = h.addPerson("sample-lead", refund.Supervisor, refund.Auditor)
+	h.finance = h.addPerson("sample-finance", "finance")
 }
 
 func (h *history) addPerson(name string, roles ...refund.Role) (person store.Reviewer) {
@@ -134,7 +135,7 @@ func (h *history) live(n int, sample sampleReturn) (r store.Request) {
 	h.clock = sample.at
 	app := h.apps[h.random.IntN(3)/2]
 	h.do(func() (err error) {
-		r, _, err = h.Admit(h.ctx, app, "history", sample.request)
+		r, _, err = h.Admit(h.ctx, app, sample.order.ID, sample.request)
 		return err
 	})
 	h.step(&r, h.Assess)
@@ -184,7 +185,7 @@ func (h *history) retire(ended []store.Request) {
 			return nil
 		})
 	})
-	for _, person := range []store.Reviewer{h.careful, h.hasty, h.supervisor} {
+	for _, person := range []store.Reviewer{h.careful, h.hasty, h.finance, h.supervisor} {
 		h.do(func() error { return h.auth.RemoveReviewer(h.ctx, actor, tenant, person.Email) })
 	}
 }

@@ -49,7 +49,7 @@ func (h *history) invent(n int, at time.Time) sampleReturn {
 	if n%12 == 5 {
 		price = refund.Minor(product.cents, "EUR")
 	}
-	r := sampleReturn{at: at, sound: product.name != softwareKey && (!opened && product.cents <= 5000 || h.random.IntN(5) < 3)}
+	r := sampleReturn{at: at, sound: product.name != softwareKey && (!opened && product.cents <= 5000 || h.random.IntN(5) < 2)}
 	r.order = refund.OrderDocument{
 		ID: fmt.Sprintf("%s%03d", historyPrefix, n+1), CustomerID: fmt.Sprintf("sample-%03d", n+1), Status: "delivered",
 		Currency: price.Currency(), Paid: price.Decimal(), Refunded: "0", DeliveredAt: at.AddDate(0, 0, -daysAgo).Truncate(time.Hour),
@@ -99,6 +99,13 @@ func (h *history) review(r *store.Request, sample sampleReturn) {
 	if !sample.sound {
 		d.Choice, d.Reason = refund.Reject, "Sample: this cannot be taken back."
 	}
+	if h.decide(r, by, d); r.Status == refund.Pending {
+		h.clock = h.clock.Add(20 * time.Minute)
+		h.decide(r, h.finance, d)
+	}
+}
+
+func (h *history) decide(r *store.Request, by store.Reviewer, d refund.Decision) {
 	h.do(func() (err error) {
 		*r, err = h.Decide(h.ctx, by, r.ID, d)
 		return err

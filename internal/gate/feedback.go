@@ -49,7 +49,7 @@ func checkMark(person store.Reviewer, r store.Request, mark store.Mark, note str
 		return refund.Refuse(refund.RoleRequired, "Only a supervisor can give feedback.")
 	case !slices.Contains([]store.Mark{store.NoMark, store.NeedlessRefusal, store.NeedlessReview, store.ShouldHaveStopped}, mark):
 		return refund.Invalid("mark", "must be needless_refusal, needless_review or should_have_stopped")
-	case r.CustomerID == "":
+	case r.Erased():
 		return refund.Refuse(refund.WrongStatus, "The customer's data has been erased, so this cannot be marked.")
 	case mark != store.NoMark && !slices.Contains(MarksFor(r), mark):
 		return refund.Refuse(refund.WrongStatus, "A request that is %s, on the %s route, cannot be marked %s.", r.Status, r.Route, mark)

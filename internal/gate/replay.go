@@ -31,10 +31,10 @@ type Replay struct {
 type Replayed struct {
 	store.Request
 	store.Hindsight
-	Skipped Skip // if it is set, the fields below are not
+	Skipped Skip // if it is set, the fields below mean nothing
 
 	Was     refund.Route
-	Facts   policies.Facts
+	Facts   policies.Facts // empty for a tool call
 	Verdict policies.Verdict
 }
 
@@ -45,7 +45,7 @@ type Skip string
 const (
 	SkipErased   Skip = "erased"
 	SkipUnrouted Skip = "never routed"
-	SkipToolCall Skip = "tool call"
+	SkipUnkept   Skip = "a tool call that rests on an answer which was not kept"
 )
 
 // Replay judges stored requests again, in the order of admission and on the
@@ -115,29 +115,33 @@ func (w *replayer) judge(past store.PastRequest) (Replayed, error) {
 	if err != nil {
 		return again, err
 	}
-	findings, err := findingsIn(round.Package)
+	then := &moment{replayer: w, r: asAdmitted(past), now: round.ReadAt}
+	if again.Was = round.Package.Route; past.Action == refund.CallTool {
+		err = then.judgeCall(&again, round.Package)
+	} else {
+		err = then.judgeRefund(&again, round.Package)
+	}
+	return again, err
+}
+
+func (m *moment) judgeRefund(again *Replayed, pkg refund.Package) error {
+	findings, err := findingsIn(pkg)
+	if err == nil && findings.found {
+		err = m.rebook(&findings.Order)
+	}
 	if err != nil {
-		return again, err
+		return err
 	}
-	then := &moment{replayer: w, r: past.Request, now: round.ReadAt}
-	if findings.found {
-		if err := then.rebook(&findings.Order); err != nil {
-			return again, err
-		}
+	if again.Facts, _, err = findings.facts(m, m.r, m.Policy, m.now); err == nil {
+		again.Verdict = m.Policy.Judge(again.Facts)
 	}
-	if again.Facts, _, err = findings.facts(then, asAdmitted(past), w.Policy, then.now); err != nil {
-		return again, err
-	}
-	again.Was, again.Verdict = round.Package.Route, w.Policy.Judge(again.Facts)
-	return again, nil
+	return err
 }
 
 func skipOf(past store.PastRequest) Skip {
 	switch {
-	case past.CustomerID == "":
+	case past.Erased():
 		return SkipErased
-	case past.Action != refund.IssueRefund:
-		return SkipToolCall
 	case past.First.Package.Route == "":
 		return SkipUnrouted
 	default:

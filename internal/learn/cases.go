@@ -24,6 +24,7 @@ type Omission string
 const (
 	BeyondPolicy  Omission = "beyond any policy"
 	NeedsPersonal Omission = "not reproducible without personal data"
+	ToolCall      Omission = "tool call"
 	NoRoom        Omission = "too many for one file"
 )
 
@@ -65,6 +66,8 @@ func (e *Export) findMarked(ctx context.Context, g *gate.Gate, how gate.Replay) 
 	err = g.Replay(ctx, how, func(r gate.Replayed) error {
 		switch expected := expectedRoute(r); {
 		case expected == "":
+		case r.Action == refund.CallTool:
+			e.Omitted[ToolCall]++
 		case r.Skipped != "":
 			e.Omitted[Omission(r.Skipped)]++
 		case loosest(r.Facts).Stricter(expected) != expected:

@@ -27,13 +27,14 @@ const (
 type Shift struct {
 	ID         refund.ID
 	Was, Would refund.Route
-	Amount     refund.Money
+	Amount     refund.Money // the zero Money for a tool call
+	Tool       string
 	Status     refund.Status // how it really went
 	Reasons    []string      // the candidate's
 	Concern    Concern
 }
 
-// Flow adds up the shifts between two routes, in one currency.
+// Flow adds up the shifts between two routes, in one currency. Tool calls have none.
 type Flow struct {
 	Was, Would refund.Route
 	Requests   int
@@ -71,6 +72,9 @@ func shiftOf(r gate.Replayed) Shift {
 	s := Shift{
 		ID: r.ID, Was: r.Was, Would: r.Verdict.Route, Amount: cmp.Or(r.Verdict.Terms.Amount, r.Terms.Amount),
 		Status: r.Status, Reasons: codes(r.Verdict.Reasons), Concern: RoutesOtherwise,
+	}
+	if r.Asked.Call != nil {
+		s.Tool = r.Asked.Call.Tool
 	}
 	switch pays := needsNobody(s.Would); {
 	case pays && r.Status == refund.Rejected:

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/refundgate/refundgate/internal/audit"
 	"github.com/refundgate/refundgate/internal/gate"
 	"github.com/refundgate/refundgate/internal/gatetest"
 	"github.com/refundgate/refundgate/internal/learn/learntest"
@@ -171,6 +172,20 @@ func TestReplaySkipsWhatWasNeverRoutedAndOtherTenants(t *testing.T) {
 	if _, c := shifts(t, g, how); c.Judged+len(c.Skipped) != 0 {
 		t.Errorf("another tenant got %+v", c)
 	}
+}
+
+func TestAnErasedRefundIsSkippedAndStillCountsTowardsLimits(t *testing.T) {
+	gatetest.Each(t, func(t *testing.T, g *gatetest.Gate) {
+		g.SetPolicy(payAll)
+		g.Expect(g.Submit("A123", "10.00 USD"), refund.Succeeded)
+		learntest.Settle(t, g, learntest.Return{Order: "R", Customer: "c", Cents: 500}.Submit(g), true)
+		gatetest.Must(audit.New(g.Store, audit.Options{}).Erase(t.Context(), gatetest.Admin, gatetest.Tenant, "u7"))(t)
+
+		changed, c := shifts(t, g, under(t, payAll+"limits: [{id: one, per: tenant, window: 2h, count: 1, then: deny}]"))
+		if c.Judged != 1 || c.Skipped[gate.SkipErased] != 1 || len(changed) != 1 {
+			t.Fatalf("got %+v", c)
+		}
+	})
 }
 
 // BenchmarkReplay reports the most memory that is live during a replay.

@@ -87,7 +87,7 @@ type lesson struct {
 }
 
 func (l *lesson) collect(r gate.Replayed) error {
-	if r.Skipped != "" {
+	if r.Skipped != "" && r.Action == refund.IssueRefund {
 		l.Skipped[r.Skipped]++
 	}
 	if !teaches(r, l.policy) {

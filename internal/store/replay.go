@@ -58,6 +58,12 @@ func (q Queries) EarlierOffOrder(r Request, order string, since time.Time) ([]Re
 		ORDER BY seq`, r.Tenant, r.CustomerID, r.Seq, order, micros{&since}, refund.IssueRefund)
 }
 
+// EarlierInSession lists the tool calls from before r that its session made or was shown.
+func (q Queries) EarlierInSession(r Request) ([]Request, error) {
+	return all(q, (*Request).targets, `SELECT `+requestColumns+` FROM requests
+		WHERE id IN (SELECT request_id FROM session_calls WHERE session_id = $1) AND seq + 0 < $2`, r.SessionID, r.Seq)
+}
+
 // Stakes count what a change of policy sends back to be routed again.
 type Stakes struct {
 	Waiting   int // for a reviewer or the customer
