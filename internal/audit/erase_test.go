@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/refundgate/refundgate/internal/audit"
+	"github.com/refundgate/refundgate/internal/gate"
 	"github.com/refundgate/refundgate/internal/gatetest"
 	"github.com/refundgate/refundgate/internal/providers/sandbox"
 	"github.com/refundgate/refundgate/internal/store"
@@ -47,11 +48,22 @@ func (s *site) live(mark string) {
 	s.Shop.Fail(sandbox.Fault{Route: sandbox.Send, Mode: sandbox.Refuse, Times: 1, Body: "the card of " + mark + " is closed"})
 	s.Expect(decide(ask(order.ID, "3.00 USD"), refund.Approve, ""), refund.Failed)
 	s.Expect(decide(ask(order.ID, "4.00 USD"), refund.Reject, ""), refund.Rejected)
+	s.callTool(customer, mark)
+}
 
-	call := store.Asked{Request: refund.Request{CustomerID: customer}, Call: &refund.ToolCall{Tool: "mail", Arguments: json.RawMessage(`{"to":"` + mark + `"}`)}}
-	r, _, err := s.AdmitAsked(ctx, s.App, "call", call)
-	s.Check(err)
-	must(s.Cancel(ctx, s.App, r.ID))(s.t)
+// callTool stores an ended tool call and a model's opinion of it, which takes no upstream.
+func (s *site) callTool(customer, mark string) {
+	text := json.RawMessage(`{"to":"` + mark + `"}`)
+	r := gate.Draft(s.App, store.Asked{Request: refund.Request{CustomerID: customer}, Call: &refund.ToolCall{Tool: "mail", Arguments: text}})
+	r.ID = refund.NewID(r.Tenant, customer, "call")
+	r.WorkflowID, r.Status, r.Result = "tool-call/"+string(r.ID), refund.Failed, text
+	r.CreatedAt, r.UpdatedAt, r.EndedAt = s.Now(), s.Now(), s.Now()
+	s.Check(s.Store.Write(s.t.Context(), func(tx *store.Tx) error {
+		return errors.Join(tx.AddRequest(&r), tx.SaveRequest(&r), tx.Record(store.Entry{
+			At: r.CreatedAt, Tenant: r.Tenant, RequestID: r.ID, Event: store.RequestAdmitted, CustomerID: customer,
+			Facts: store.Facts{Action: r.Action, App: r.App, Status: r.Status}, Private: store.Private{Asked: &r.Asked},
+		}))
+	}))
 	s.exec(fmt.Sprintf(`INSERT INTO tool_opinions VALUES ('%x', 'default', '%s', 1, 'about %s')`, mark, customer, mark))
 }
 
