@@ -59,7 +59,9 @@ func (t *track) advance(ctx context.Context, share float64) {
 
 func (t *track) run(ctx context.Context) {
 	for n := range t.due {
-		t.strike(ctx, t.dice, n)
+		if ctx.Err() == nil {
+			t.strike(ctx, t.dice, n)
+		}
 	}
 }
 

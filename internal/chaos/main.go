@@ -90,7 +90,7 @@ func (o options) check() error {
 	return nil
 }
 
-// chaos keeps the folder of a run that fails.
+// chaos runs in a folder of its own, and leaves no process behind on a signal.
 func chaos(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()

@@ -132,7 +132,9 @@ func (h *harness) storm(life, ctx context.Context) {
 		close(t.due)
 	}
 	faults.Wait()
-	h.say("every story has begun, and the last process is back")
+	if ctx.Err() == nil {
+		h.say("every story has begun, and the last process is back")
+	}
 	stories.Wait()
 	h.shop.Calm()
 }

@@ -120,12 +120,9 @@ func editedAfter(ctx context.Context, s *story) {
 	s.simply(ctx, s.amount(31, 250), shop.Temper{}, inTurn(holdingSends, approve, editing(pick(s.dice, edits))))
 }
 
-// lag outlasts a run of retries.
-const lag = 6 * time.Second
-
 // replyLost leaves only the lookup to show that the refund was made.
 func replyLost(ctx context.Context, s *story) {
-	s.simply(ctx, s.amount(1, 60), shop.Temper{FirstSend: shop.DropReply, Lag: lag}, approve)
+	s.simply(ctx, s.amount(1, 60), shop.Temper{FirstSend: shop.DropReply, Lag: time.Hour}, approve)
 }
 
 func leftToAnOperator(ctx context.Context, s *story) {
@@ -150,11 +147,14 @@ func disputed(ctx context.Context, s *story) {
 	o.pursue(ctx, o.id, o.ask(s.amount(1, 12)), approve)
 }
 
+// lag is short, since a shop that checks versions pays nothing more meanwhile.
+const lag = 4 * time.Second
+
 // split asks for small amounts in turn, faster than the shop shows them.
 func split(ctx context.Context, s *story) {
 	o := s.buy(mainTenant, dollars(400), shop.Temper{Lag: lag})
 	for i := range 3 {
-		o.pursue(ctx, fmt.Sprint(o.id, " ", i), o.ask(dollars(9+i)), choose(refund.Approve))
+		o.pursue(ctx, fmt.Sprint(o.id, " ", i), o.ask(dollars(9+i)), approve)
 	}
 }
 
@@ -188,8 +188,10 @@ func (s *story) rush(ctx context.Context, tenant string, least, most int, meet m
 }
 
 func rushAtALimit(ctx context.Context, s *story) {
-	dollars := pick(s.dice, []weighted[[2]int]{{3, [2]int{1, 10}}, {1, [2]int{16, 20}}, {1, [2]int{130, 200}}})
-	s.rush(ctx, mainTenant, dollars[0], dollars[1], approve)
+	type prices struct{ least, most int }
+	byCount, byUnreviewed, byAmount := prices{1, 10}, prices{16, 20}, prices{130, 200}
+	p := pick(s.dice, []weighted[prices]{{3, byCount}, {1, byUnreviewed}, {1, byAmount}})
+	s.rush(ctx, mainTenant, p.least, p.most, approve)
 }
 
 func rushAtASharedLimit(ctx context.Context, s *story) {

@@ -48,7 +48,10 @@ func (h *harness) probe(ctx context.Context, name string, temper shop.Temper) *r
 }
 
 func (r *request) paid(ctx context.Context) bool {
-	for !r.state.Final && r.refresh(ctx, 5*time.Second) { //nolint:revive // the condition does the waiting
+	for !r.state.Final {
+		if !r.refresh(ctx, 5*time.Second) {
+			return false
+		}
 	}
 	return r.state.Status == refund.Succeeded
 }

@@ -82,7 +82,8 @@ func (h *harness) finalVerdict(ctx context.Context, ledger []judge.Refund, state
 		found = slices.Concat(rec.Money(ledger), found, rec.Audit(ledger, states, log))
 	})
 	out, err := h.fleet.Admin.Run(ctx, "audit", "verify")
-	if h.say("audit verify: %s", out); len(found) > 0 {
+	summary, _, _ := strings.Cut(out, "\n")
+	if h.say("audit verify: %s", summary); len(found) > 0 {
 		return errors.Join(found, err)
 	}
 	return err

@@ -85,7 +85,7 @@ func (d *Database) Cut() {
 func (d *Database) Mend() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.line, d.sever = context.WithCancel(context.Background()) //nolint:gosec // Cut calls sever
+	d.line, d.sever = context.WithCancel(context.Background())
 }
 
 // LoseCommits has the next n transactions commit without their process hearing

@@ -44,7 +44,7 @@ const (
 	read   route = "read"
 	lookup route = "lookup"
 	send   route = "send"
-	// One reading of an order makes four of these, so each fails more rarely.
+	// One reading of an order takes several of these, so each fails more rarely.
 	readStripe route = "read of Stripe"
 )
 
