@@ -31,7 +31,11 @@ func (h *harness) tracks(life context.Context) (tracks []*track) {
 	}
 	oneIn := func(requests int) int { return max(1, h.requests/requests) }
 	add("kill", h.kills, func(ctx context.Context, dice *rand.Rand, n int) { h.kill(life, ctx, dice, n) })
-	add("freeze", oneIn(1500), h.freeze)
+	if h.setup == cluster {
+		add("freeze", oneIn(1000), h.freeze)
+	} else {
+		add("freeze", oneIn(3000), h.freeze) // it stops the whole load
+	}
 	add("database", 2*oneIn(500), h.disturbDatabase)
 	add("workflow", oneIn(15), h.meddle)
 	add("policy", oneIn(500), func(ctx context.Context, _ *rand.Rand, n int) {

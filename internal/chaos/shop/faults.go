@@ -76,7 +76,7 @@ func (o odds) draw(random *rand.Rand) Fault {
 
 // Temper is how the shop treats one order, beside the faults that it draws.
 type Temper struct {
-	Careless  bool          // sends are checked against neither the version nor what is left
+	Careless  bool          // the sandbox checks sends against neither the version nor what is left
 	Lag       time.Duration // reads hide the gate's refunds for this long
 	FirstSend Fault
 	Blind     int    // lookups that fail after the first send

@@ -117,7 +117,7 @@ func (s *Shop) meetSend(c *call, o *order) {
 	about.order, about.requests[c.request] = o, r
 	r.sends++
 	r.underWay++
-	c.careless, c.licensed = o.Careless, r.sends <= about.lookups-r.shown
+	c.careless, c.licensed = o.Careless && c.to == s.orders, r.sends <= about.lookups-r.shown
 	if r.barred || c.at.Before(o.throttledUntil) {
 		c.fault = RateLimit
 	}
