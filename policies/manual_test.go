@@ -26,3 +26,12 @@ func TestManualsExamplesWork(t *testing.T) {
 		}
 	}
 }
+
+func TestGuardedToolsManualsExamplesWork(t *testing.T) {
+	t.Parallel()
+	files := regexp.MustCompile("(?s)```yaml\n((?:name|traces):.*?)```").FindAllStringSubmatch(readText(t, "../docs/guarded-tools.md"), -1)
+	if len(files) != 2 {
+		t.Fatal("the manual must show one policy, and then its traces")
+	}
+	runTraces(t, files[0][1], files[1][1])
+}

@@ -13,14 +13,21 @@ import (
 var letter = callOf("mail", `{"to": "sam@customer.example", "subject": "Your password reset", "body": "`+
 	strings.Repeat("Thank you for writing. We have sent a new access token to the phone on file. ", 6)+`"}`)
 
-// BenchmarkRulesOnlyCheck times POST /v1/guard/checks over loopback: the token,
-// the budget's write, the search for secrets, the schema, the session and the rules.
+// BenchmarkRulesOnlyCheck times the search for secrets, the pin, the schema, the
+// session and the rules. Over HTTP it also takes in the token and the budget's
+// write, which any call of a session pays for.
 func BenchmarkRulesOnlyCheck(b *testing.B) {
 	a := newSite(b).agent()
 	for range 20 {
 		a.call("export", `{}`, refund.Succeeded)
 	}
-	timeEach(b, func() { equal(b, "route", must(a.check(letter))(b).Route, refund.Review) })
+	by, plan := must(a.Auth.Agent(b.Context(), a.Bearer))(b), refund.Plan{Calls: []refund.ToolCall{letter}}
+	b.Run("alone", func(b *testing.B) {
+		timeEach(b, func() { equal(b, "route", must(a.Guard.Check(b.Context(), by, a.policy(), plan))(b).Route, refund.Review) })
+	})
+	b.Run("http", func(b *testing.B) {
+		timeEach(b, func() { equal(b, "route", must(a.check(letter))(b).Route, refund.Review) })
+	})
 }
 
 // BenchmarkAutoCall times POST /v1/tool-calls, with an upstream that answers at once.
