@@ -107,7 +107,7 @@ func expect[T any](t *testing.T, reply rig.Reply, status int) T {
 }
 
 // refused reads a reply that must be a whole problem, with a status and code.
-func refused(t *testing.T, reply rig.Reply, status int, code refund.Code) *refund.Problem {
+func refused(t *testing.T, reply rig.Reply, status int, code refund.Code) refund.Problem {
 	t.Helper()
 	_, err := rig.As[any](reply, nil)
 	p, ok := errors.AsType[*refund.Problem](err)
@@ -117,7 +117,7 @@ func refused(t *testing.T, reply rig.Reply, status int, code refund.Code) *refun
 	if p.Title == "" || p.Detail == "" || p.NextStep == "" || reply.Header.Get("Content-Type") != "application/problem+json" {
 		t.Fatalf("not a whole problem: %v %s", reply.Header, reply.Body)
 	}
-	return p
+	return *p
 }
 
 // race makes n calls at once, and counts each outcome.

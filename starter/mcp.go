@@ -182,16 +182,22 @@ func (s sessionTools) list(ctx context.Context) (list []*mcp.Tool, err error) {
 }
 
 func (s sessionTools) call(ctx context.Context, name string, arguments json.RawMessage) (result *mcp.CallToolResult, err error) {
-	op, run := Operation{Name: "call_tool"}, func() (*mcp.CallToolResult, error) {
-		return nil, refund.Refuse(refund.NotFound, "There is no such tool.")
-	}
-	if t, own := ownTool(name); own {
-		op, run = t.op, func() (*mcp.CallToolResult, error) { return t.run(s.Service, ctx, s.by, arguments) }
+	op := Operation{Name: "call_tool"}
+	t, own := ownTool(name)
+	if own {
+		op = t.op
 	} else if s.Tools != nil {
-		op, run = s.Tools.Operation(name), func() (*mcp.CallToolResult, error) { return s.Tools.Call(ctx, s.by, name, arguments) }
+		op = s.Tools.Operation(name)
 	}
 	err = s.attempt(ctx, op, func() (err error) {
-		result, err = run()
+		switch {
+		case own:
+			result, err = t.run(s.Service, ctx, s.by, arguments)
+		case s.Tools != nil:
+			result, err = s.Tools.Call(ctx, s.by, name, arguments)
+		default:
+			err = refund.Refuse(refund.NotFound, "There is no such tool.")
+		}
 		return err
 	})
 	return result, err

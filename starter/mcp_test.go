@@ -61,14 +61,14 @@ func (c mcpClient) call(name, arguments string) refund.State {
 	return must(c.try(name, arguments))(c.t)
 }
 
-func (c mcpClient) refused(name, arguments string, code refund.Code) *refund.Problem {
+func (c mcpClient) refused(name, arguments string, code refund.Code) refund.Problem {
 	c.t.Helper()
 	_, err := c.try(name, arguments)
 	p, ok := errors.AsType[*refund.Problem](err)
 	if !ok || p.Code != code || p.NextStep == "" {
 		c.t.Fatalf("%s %s: got %v, want %s", name, arguments, err, string(code))
 	}
-	return p
+	return *p
 }
 
 func byID(r refund.State) string { return fmt.Sprintf(`{"id": %q}`, r.ID) }
