@@ -230,13 +230,13 @@ func (g *gate) expectPaid(want ...string) {
 }
 
 // expectRefusal stops the test unless err is a problem with this status and code.
-func (g *gate) expectRefusal(err error, status int, code refund.Code) *refund.Problem {
+func (g *gate) expectRefusal(err error, status int, code refund.Code) refund.Problem {
 	g.t.Helper()
 	problem, ok := errors.AsType[*refund.Problem](err)
 	if !ok || problem.Status != status || problem.Code != code {
 		g.t.Fatalf("got %#v, want %d %s", err, status, string(code))
 	}
-	return problem
+	return *problem
 }
 
 // bareClient is a Temporal client, as anyone who can reach the server has.

@@ -102,6 +102,7 @@ func TestDoctorSaysWhatToFix(t *testing.T) {
 
 	g.Env = append(g.Env, "SHOP_READ=wrong")
 	examine("FAIL  default: orders: Asked for a made-up id: answered 401")
+	g.check(holds(g.run("refund", "list", "--stuck", "--json"), "[]"))
 	g.expectPaid()
 }
 

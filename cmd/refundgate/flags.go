@@ -65,8 +65,8 @@ func (f tenantFlags) reading(ctx context.Context, do func(*server.Core) error, r
 	}, roles...)
 }
 
-func (f tenantFlags) with(ctx context.Context, do func(*server.Core) error, roles ...server.Role) error {
-	return f.reading(ctx, sealing(ctx, do), roles...)
+func (f tenantFlags) with(ctx context.Context, do func(*server.Core) error) error {
+	return f.reading(ctx, sealing(ctx, do))
 }
 
 // admin is whoever runs the command, as the audit log names them.
