@@ -76,7 +76,7 @@ func (p *figuresPage) bar(i, total, top int) chartBar {
 // dates are few enough for a phone.
 func (p *figuresPage) dates() (labels []chartLabel) {
 	steps := len(p.Steps)
-	every := (steps + 4) / 5
+	every := (steps + 3) / 4
 	for i := every / 2; i < steps; i += every {
 		labels = append(labels, chartLabel{At: share(2*i+1, 2*steps), Text: p.stepAt(i).From.Format("2 Jan")})
 	}

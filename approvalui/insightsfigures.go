@@ -157,7 +157,8 @@ func (p *figuresPage) Rules() (lines []ruleLine) {
 	for _, rule := range rules[:min(len(rules), rulesShown)] {
 		_, names := rule.Split()
 		l := ruleLine{Code: names[1], Route: names[0], Matches: p.figure(rule), Agreed: p.figure(rule.Of(insights.Agreed)), Disagreed: p.figure(rule.Of(insights.Disagreed))}
-		if heard := l.Agreed.Count + l.Disagreed.Count; heard > 0 {
+		// On other routes people speak up mostly to object, so a share would mislead.
+		if heard := l.Agreed.Count + l.Disagreed.Count; heard > 0 && l.Route == string(refund.Review) {
 			l.Agreement, l.Width = percent(l.Agreed.Count, heard), share(l.Agreed.Count, heard)
 		}
 		lines = append(lines, l)

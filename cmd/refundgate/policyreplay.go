@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -116,6 +115,7 @@ func (s *spool) printf(format string, args ...any) (err error) {
 		if s.file, err = os.CreateTemp("", "refundgate-replay-"); err != nil {
 			return err
 		}
+		_ = os.Remove(s.file.Name()) // where an open file can be, so that a closed pipe leaves none
 		s.buffer = bufio.NewWriter(s.file)
 	}
 	_, err = fmt.Fprintf(s.buffer, format, args...)
@@ -137,10 +137,8 @@ func (s *spool) printUnder(heading string) error {
 }
 
 func (s *spool) close() {
-	if s.file == nil {
-		return
-	}
-	if err := errors.Join(s.file.Close(), os.Remove(s.file.Name())); err != nil {
-		say("A temporary file is left: %v", err)
+	if s.file != nil {
+		_ = s.file.Close() // it has been printed, or never will be
+		_ = os.Remove(s.file.Name())
 	}
 }

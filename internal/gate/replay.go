@@ -164,7 +164,8 @@ func (w *replayer) decisiveRound(past store.PastRequest) (round store.Round, err
 func asAdmitted(past store.PastRequest) store.Request {
 	r := past.Request
 	r.SentAt, r.Floor, r.Amended = time.Time{}, nil, refund.Money{}
-	if terms, err := past.First.Package.Terms(); err == nil && r.Asked.Reopens != "" {
+	if r.Asked.Reopens != "" {
+		terms, _ := past.First.Package.Terms() // a tool call has no amount
 		r.Floor, r.Amended = past.First.Package.Needs, terms.Amount
 	}
 	return r

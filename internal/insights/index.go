@@ -68,8 +68,8 @@ type vote struct {
 	approves     bool
 }
 
-// with runs use on a tenant's rows. If they do not yet cover the period, it
-// reports how many have been read instead.
+// with runs use on a tenant's rows, unless patience runs out before they cover
+// the period.
 func (x *Index) with(ctx context.Context, s Scope, use func(*rows)) (Coverage, error) {
 	loaded, _ := x.tenants.LoadOrStore(s.Tenant, &rows{tenant: s.Tenant})
 	rs := loaded.(*rows)
@@ -149,7 +149,7 @@ func (rs *rows) reread(q store.Queries, after, upTo int64) error {
 	for _, r := range slices.Backward(rs.rowsOf(cases, votes)) {
 		if r.seq >= rs.border {
 			rs.newer = put(rs.newer, r, +1)
-		} else if rs.whole || r.seq > rs.oldestSeq() || len(rs.older) > 0 && r.seq == rs.oldestSeq() {
+		} else if rs.whole || r.seq >= rs.oldestSeq() {
 			rs.older = put(rs.older, r, -1)
 		}
 	}

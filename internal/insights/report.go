@@ -49,14 +49,14 @@ func (x *Index) Report(ctx context.Context, s Scope, step time.Duration) (Report
 	var err error
 	r.Coverage, err = x.with(ctx, s, func(rs *rows) {
 		rs.walk(s, func(f Figure, one *row) {
-			r.count(f, one, time.Duration(one.createdAt-s.From.UnixMicro())*time.Microsecond/step)
+			r.count(f, one, (one.createdAt-s.From.UnixMicro())/step.Microseconds())
 		})
 		r.measure(rs, s)
 	})
 	return r, err
 }
 
-func (r *Report) count(f Figure, one *row, step time.Duration) {
+func (r *Report) count(f Figure, one *row, step int64) {
 	r.Counts[f]++
 	switch {
 	case f.isPartOf(ByOutcome):

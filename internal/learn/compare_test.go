@@ -83,9 +83,9 @@ func TestReplayAgreesWithRunningTheRequestsForReal(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			gatetest.Each(t, func(t *testing.T, g *gatetest.Gate) {
 				past := live(t, g, uint64(seed), pair[0], func(int) bool { return true })
-				real := live(t, gatetest.New(t), uint64(seed), pair[1], func(n int) bool { return past[n].Route == refund.Review })
+				rerun := live(t, gatetest.New(t), uint64(seed), pair[1], func(n int) bool { return past[n].Route == refund.Review })
 				var got, want []string
-				for n, r := range real {
+				for n, r := range rerun {
 					if r.Route != past[n].Route {
 						want = append(want, fmt.Sprint(past[n].ID, past[n].Route, r.Route, codes(r.Reasons)))
 					}
