@@ -93,6 +93,8 @@ func (d *Desk) routes() *http.ServeMux {
 	mux.Handle("GET /bulk", d.private(d.showBulk))
 	mux.Handle("POST /bulk", d.private(d.approveInBulk))
 	mux.Handle("GET /second-looks", d.private(d.showSecondLooks, secondLookers...))
+	mux.Handle("GET "+operationsPath, d.private(d.showOperations, refund.Operator))
+	d.routeInsights(mux)
 	if d.TemporalUI != nil {
 		mux.Handle("/temporal/", d.private(d.showTemporal, refund.Operator))
 	}
@@ -111,6 +113,8 @@ var sections = []section{
 	{"Inbox", "/", nil},
 	{"Requests", "/requests", nil},
 	{"Second looks", "/second-looks", secondLookers},
+	{"Insights", insightsPath, insightReaders},
+	{"Operations", operationsPath, []refund.Role{refund.Operator}},
 }
 
 func sectionsFor(person store.Reviewer) []section {

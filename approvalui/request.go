@@ -43,6 +43,7 @@ type requestPage struct {
 	MayReopen  bool
 	ReopenedAs string // the path of the request that reopened it
 	SecondLook *secondLookView
+	Feedback   *feedbackView
 	History    string
 	Previous   *row
 
@@ -135,6 +136,9 @@ func (p *requestPage) stamp() string {
 
 func (d *Desk) fillReview(v *visit, p *requestPage) (err error) {
 	p.Private = gate.SeesPackage(v.person, p.Request)
+	if p.Feedback, err = d.feedbackOn(v, p.Request); err != nil {
+		return err
+	}
 	if d.HistoryURL != nil && v.person.Holds(refund.Operator) {
 		p.History = d.HistoryURL(p.WorkflowID)
 	}

@@ -123,6 +123,8 @@ func (p *requestPage) deed(e store.Entry) string {
 		return choices[f.Choice]
 	case store.RequestEnded, store.OutcomeChanged:
 		return p.outcome(e)
+	case store.FeedbackGiven:
+		return feedbackDeed(f)
 	case store.SecondLookMarked:
 		return "looked again, and marked it " + f.Code
 	case store.Refused:

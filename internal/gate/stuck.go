@@ -2,7 +2,6 @@ package gate
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/refundgate/refundgate/internal/store"
@@ -52,7 +51,7 @@ func (g *Gate) Stuck(ctx context.Context, tenant string) ([]Stuck, error) {
 func diagnose(r store.Request, age time.Duration, paused bool) (why, do string) {
 	switch {
 	case r.Status == refund.Unknown && age > stuckUnknown:
-		return "A send went unanswered.", fmt.Sprintf("Look for it at the provider, then run: refundgate resolve %s", r.ID)
+		return "A send went unanswered.", "Look for it at the provider, and record what you find with refundgate resolve."
 	case awaitsProvider(r) && age > stuckAtProvider:
 		return "The provider has had it pending for days.", "Ask the provider what it is waiting for."
 	case r.Status == refund.Unknown || awaitsProvider(r) || age <= stuckWorking || paused && r.Status == refund.Paying:

@@ -24,7 +24,7 @@ func (s *statements) prepared(ctx context.Context, query string) (*sql.Stmt, err
 		return nil, err
 	}
 	if first, raced := s.byQuery.LoadOrStore(query, stmt); raced {
-		return first.(*sql.Stmt), stmt.Close()
+		return first.(*sql.Stmt), stmt.Close() //nolint:sqlclosecheck // only the loser of a race is closed
 	}
 	return stmt, nil
 }
