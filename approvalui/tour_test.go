@@ -98,6 +98,7 @@ func TestBrowserEmptyPagesAreAccessible(t *testing.T) {
 	b.tour("search-empty", "/requests")
 	b.tour("bulk-empty", "/bulk")
 	b.tour("looks-empty", "/second-looks")
+	b.tour("operations-empty", "/operations")
 	b.tour("error", "/nowhere")
 }
 
@@ -137,4 +138,7 @@ func TestBrowserFullPagesAreAccessible(t *testing.T) {
 	b.inspect("bulk")
 	b.follow("#bulk button")
 	b.inspect("bulk-result")
+	d.Approve(d.Load(flagged), "lee") // and nothing sends it
+	d.Advance(10 * time.Minute)
+	b.tour("operations", "/operations")
 }

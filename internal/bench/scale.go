@@ -117,7 +117,7 @@ func (g *filled) timings(ctx context.Context) []timing {
 		{"inbox", samples, page(func(int) string { return "/" })},
 		{"request page", samples, page(func(i int) string { return "/reviews/" + string(idOf(i)) })},
 		{"search", samples, page(func(i int) string { return "/requests?q=" + request(i).OrderID })},
-		{"insights page", 5, page(func(int) string { return "/insights?days=90" })},
+		{"insights page", 5, page(func(int) string { return "/insights?from=" + time.Now().Add(-pastBegins).Format(time.DateOnly) })},
 		{"read and decide", samples, func(i int) error {
 			r, err := g.app.Get(ctx, idOf(spread(i)), 0)
 			if err == nil {
