@@ -77,6 +77,11 @@ func (c policyTest) Run() error {
 			fmt.Printf("%s:%d: %s: %s\n", c.Cases, result.Line, result.Name, result.Problem)
 		}
 	}
+	for _, kind := range []policies.TraceKind{policies.Harmful, policies.Ordinary} {
+		if stopped, of := policies.Stopped(results, kind); of > 0 {
+			fmt.Printf("%s traces stopped: %d of %d\n", kind, stopped, of)
+		}
+	}
 	fmt.Printf("%d passed, %d failed\n", len(results)-failed, failed)
 	if failed > 0 {
 		return fmt.Errorf("%s does not do what %s expects", c.File, c.Cases)

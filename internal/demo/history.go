@@ -84,7 +84,7 @@ func seedHistory(ctx context.Context, s *store.Store, shop *sandbox.Shop, now ti
 
 func (h *history) play(now time.Time) {
 	// It ends before the limits' window begins, so it takes no room in them.
-	h.end = now.Add(-30 * time.Hour)
+	h.end = now.UTC().Add(-30 * time.Hour)
 	h.clock = h.end.AddDate(0, 0, -historyDays)
 	h.setUp()
 	returns := h.inventReturns(h.clock, h.end)
