@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"flag"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -71,7 +72,9 @@ func expectWorks(t *testing.T, program, version string) {
 	g.serve()
 
 	r := g.submit(ask("A123", "50.00 USD"))
-	page := must(g.signIn("dana").Get(g.URL + "/reviews/" + string(r.ID)))(t)
+	open := must(http.NewRequestWithContext(t.Context(), http.MethodGet, g.URL+"/reviews/"+string(r.ID), nil))(t)
+	page, err := g.signIn("dana").Do(open)
+	g.check(err)
 	defer page.Body.Close()
 	g.check(holds(readAll(t, page.Body), "Headphones"))
 	g.approve(r, "dana")
