@@ -56,7 +56,7 @@ func (s Steps) register(r worker.ActivityRegistry, name Name, step func(context.
 		}
 		result, err := step(ctx, gate.Run{WorkflowID: info.WorkflowExecution.ID, RequestID: id})
 		if err != nil {
-			return gate.Step{}, s.forTemporal(ctx, info, err)
+			return gate.Step{}, s.forTemporal(ctx, info, result, err)
 		}
 		return result, nil
 	}, activity.RegisterOptions{Name: string(name)})
@@ -81,12 +81,12 @@ func heartbeat(ctx context.Context) (stop func()) {
 
 // forTemporal decides which errors retry: all but a workflow that is not its
 // request's own. Only fixed phrases leave here.
-func (s Steps) forTemporal(ctx context.Context, info activity.Info, err error) error {
+func (s Steps) forTemporal(ctx context.Context, info activity.Info, step gate.Step, err error) error {
 	if errors.Is(err, refund.NotFound) {
 		return temporal.NewNonRetryableApplicationError("no request has this workflow id and input", "NoSuchRequest", nil)
 	}
 	log := s.Log.With(zap.String("workflow_id", info.WorkflowExecution.ID), zap.String("step", info.ActivityType.Name))
-	options := temporal.ApplicationErrorOptions{NextRetryDelay: retryDelay(info.Attempt, time.Since(info.ScheduledTime))}
+	options := temporal.ApplicationErrorOptions{NextRetryDelay: retryDelay(info.Attempt, time.Since(info.ScheduledTime), slowestRetry(step, err))}
 	if later, ok := errors.AsType[*gate.Later](err); ok {
 		if info.Attempt == 1 && !info.IsLocalActivity {
 			log.Warn("step will be retried", zap.String("why", later.Why))

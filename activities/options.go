@@ -1,10 +1,14 @@
 package activities
 
 import (
+	"errors"
 	"time"
 
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
+
+	"github.com/refundgate/refundgate/internal/gate"
+	"github.com/refundgate/refundgate/refund"
 )
 
 const (
@@ -16,8 +20,7 @@ const (
 	localTry   = 1500 * time.Millisecond
 	longestTry = 5 * time.Minute
 
-	promptRetry  = 4 * time.Second
-	slowestRetry = 5 * time.Minute
+	promptRetry = 4 * time.Second
 )
 
 // Local is one short try inside the workflow task, which costs Temporal one
@@ -42,10 +45,22 @@ func Regular(queue, summary string) workflow.ActivityOptions {
 // PayoutQueue is the task queue that only the payout role polls.
 func PayoutQueue(queue string) string { return queue + "-payout" }
 
-// retryDelay goes 1 s, 2 s, 4 s, and stays there while trouble is young, so a
-// lost reply is settled within 5 s of the provider answering. After about seven
-// minutes it grows with the trouble's age.
-func retryDelay(attempt int32, age time.Duration) time.Duration {
+// retryDelay goes 1 s, 2 s, 4 s, and stays there while trouble is young. After
+// about seven minutes it grows with the trouble's age, up to slowest.
+func retryDelay(attempt int32, age, slowest time.Duration) time.Duration {
 	doubling := min(time.Second<<min(attempt-1, 8), promptRetry)
-	return min(max(doubling, age/100), slowestRetry)
+	return min(max(doubling, age/100), slowest)
+}
+
+// slowestRetry settles a lost reply within 5 s of the provider answering, and
+// lets other work go on within 10 s of its obstacle going.
+func slowestRetry(step gate.Step, err error) time.Duration {
+	switch {
+	case errors.Is(err, gate.ErrNeedsOperator):
+		return 5 * time.Minute
+	case step.Status == refund.Unknown:
+		return promptRetry
+	default:
+		return 2 * promptRetry
+	}
 }

@@ -53,6 +53,8 @@ var deeds = map[store.Event]string{
 	store.PayoutAccepted:     "heard that it is accepted, and not yet settled",
 	store.WorkflowRestarted:  "started the workflow again",
 	store.Reconciled:         "asked the provider after a restore, and found no refund",
+	store.EvidenceReadable:   "could read the facts again",
+	store.ReceiptCorrected:   "replaced the receipt with the one that the provider shows",
 	store.SecondLookDrawn:    "drew it for a second look",
 }
 

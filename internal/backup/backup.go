@@ -78,7 +78,9 @@ func pack(w io.Writer, files map[string]string) error {
 // prepare runs on the unpacked files before they take its place, so no gate can
 // ever start on a store that has not been through it.
 func Restore(archive, dataDir string, prepare func(dir string) error) error {
-	if present, _ := os.ReadDir(dataDir); slices.ContainsFunc(present, func(e fs.DirEntry) bool { return slices.Contains(members, e.Name()) }) {
+	// SQLite would replay a log that was left behind over the restored store.
+	inTheWay := append([]string{store.SQLiteFile + "-wal"}, members...)
+	if present, _ := os.ReadDir(dataDir); slices.ContainsFunc(present, func(e fs.DirEntry) bool { return slices.Contains(inTheWay, e.Name()) }) {
 		return fmt.Errorf("%s already holds a gate's files: stop the gate, and move the directory aside", dataDir)
 	}
 	if err := os.MkdirAll(dataDir, 0o700); err != nil {

@@ -149,7 +149,13 @@ func repeats(asked store.Asked, earlier store.Request) bool {
 func (a admission) add(c *change, open []store.Request) error {
 	a.asked.RequestedAt = c.now
 	c.Request = new(Draft(a.by, a.asked))
-	err := c.admit(a.key.ID)
+	var err error
+	if c.Action == refund.IssueRefund {
+		c.Restored, err = c.latelyRestored()
+	}
+	if err == nil {
+		err = c.admit(a.key.ID)
+	}
 	if err == nil && a.settle != nil {
 		err = a.settle(c)
 	}

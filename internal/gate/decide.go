@@ -12,6 +12,10 @@ import (
 	"github.com/refundgate/refundgate/refund"
 )
 
+// maxDecisions is how many decisions a request takes before people can open no
+// more rounds of it.
+const maxDecisions = 100
+
 // InTenant is what a person may see: their tenant's requests.
 func InTenant(tenant string) func(store.Request) bool {
 	return func(r store.Request) bool { return r.Tenant == tenant }
@@ -67,6 +71,9 @@ func (c *change) decide(person store.Reviewer, d refund.Decision) error {
 	}
 	if own >= 0 {
 		return refund.Refuse(refund.AlreadyVoted, "You have already decided in this round; it needs someone else.")
+	}
+	if len(earlier) >= maxDecisions && d.Choice != refund.Approve && d.Choice != refund.Reject {
+		return refund.Invalid("decision", "this request has had %d decisions; approve or reject it", len(earlier))
 	}
 	if err := c.checkNewTerms(d); err != nil {
 		return err
@@ -170,7 +177,7 @@ func (c *change) carryOut(d refund.Decision, decisions []store.Decision) {
 	case refund.Amend:
 		c.Amended, _ = refund.NewMoney(d.Amount, c.Terms.Amount.Currency())
 		c.Remark = refund.Reason{Code: "amended", Message: fmt.Sprintf("A reviewer lowered the amount to %s: %s", c.Amended, d.Reason)}
-		c.Terms.Amount = c.Amended
+		c.Unamended, c.Terms.Amount = cmp.Or(c.Unamended, c.Terms.Amount), c.Amended
 		c.void(store.Amended)
 	case refund.Escalate:
 		c.Floor = c.Floor.With(refund.Need{Role: refund.Supervisor, Approvals: 1})

@@ -22,15 +22,21 @@ func (g *Gate) Pause(ctx context.Context, by store.Actor, tenant string) error {
 
 // Resume restarts a tenant's sending, and owes each held workflow a signal.
 func (g *Gate) Resume(ctx context.Context, by store.Actor, tenant string) error {
-	return g.store.Write(ctx, func(tx *store.Tx) error {
+	wakeHeld := func(tx *store.Tx) error { return tx.WakeAll(tenant, refund.Paying, g.Now()) }
+	err := g.store.Write(ctx, func(tx *store.Tx) error {
 		if err := tx.SetPaused(tenant, false, g.Now()); err != nil {
 			return err
 		}
-		if err := tx.WakeAll(tenant, refund.Paying, g.Now()); err != nil {
+		if err := wakeHeld(tx); err != nil {
 			return err
 		}
 		return tx.Record(store.Entry{At: g.Now(), Tenant: tenant, Event: store.PayoutsResumed, Actor: by})
 	})
+	if err != nil {
+		return err
+	}
+	// A request approved while that ran was missed by it, and still saw the pause.
+	return g.store.Write(ctx, wakeHeld)
 }
 
 // Resolution is an operator's word on an unknown request.

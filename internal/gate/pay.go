@@ -25,6 +25,9 @@ const (
 
 var errPaused = &Later{"payouts are paused"}
 
+// ErrNeedsOperator is the one [*Later] that trying again soon is unlikely to mend.
+var ErrNeedsOperator = &Later{"a send went unanswered, may not be repeated, and is not at the provider; an operator can resolve it"}
+
 // Pay is the step that verifies again and sends. It may run many times for one
 // request, even side by side; the key makes them one refund. It returns a
 // [*Later] until the request has moved on.
@@ -112,6 +115,10 @@ func (c *change) intend(read reading, lookupErr error) (int, error) {
 	if err := refuseIfPaused(c.tx.Queries, c.Tenant); err != nil {
 		return 0, err
 	}
+	if read.err == nil && !c.UnreadSince.IsZero() {
+		c.UnreadSince = time.Time{}
+		c.record(store.EvidenceReadable)
+	}
 	a, cause, err := c.verify(read, policy)
 	switch {
 	case cause != "" && read.err != nil:
@@ -141,10 +148,14 @@ func (c *change) intendAgain(read reading, lookupErr error, policy *policies.Pol
 	if err != nil {
 		return 0, err
 	}
-	if paused || cause != "" || read.err != nil || !a.Repeatable {
-		return 0, &Later{"a send went unanswered and may not be repeated now; waiting for the provider or an operator"}
+	switch {
+	case cause != "" && errors.Is(lookupErr, providers.ErrNotFound), read.err == nil && cause == "" && !a.Repeatable:
+		return 0, ErrNeedsOperator
+	case paused || cause != "" || read.err != nil:
+		return 0, &Later{"a send went unanswered, and may not be repeated now"}
+	default:
+		return c.recordSend(a, read, lookupErr)
 	}
-	return c.recordSend(a, read, lookupErr)
 }
 
 // verify says why the approval no longer holds, or gives no cause. With no
@@ -176,7 +187,7 @@ func (c *change) recordSend(a Assessment, read reading, lookupErr error) (int, e
 	}
 	c.Sends++
 	c.Unanswered = append(c.Unanswered, c.Sends)
-	c.SentAt, c.Outside, c.UnreadSince = c.now, a.Outside, time.Time{}
+	c.SentAt, c.Outside = c.now, a.Outside
 	e := c.record(store.SendRecorded)
 	e.Facts.Send, e.Facts.Key = c.Sends, refund.IdempotencyKey(c.WorkflowID)
 	return c.Sends, nil

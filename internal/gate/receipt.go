@@ -13,6 +13,10 @@ import (
 // only moves forward: pending, succeeded, failed.
 func (c *change) accept(answer Answer) {
 	receipt := answer.Receipt
+	if c.Receipt != nil && c.Receipt.Status == receipt.Status && c.Receipt.ID != receipt.ID {
+		c.Receipt.ID = receipt.ID
+		c.record(store.ReceiptCorrected).Facts.ReceiptID = receipt.ID
+	}
 	if c.Receipt != nil && (c.Receipt.Status == receipt.Status || c.Receipt.Status == refund.ReceiptFailed || receipt.Status == refund.ReceiptPending) {
 		return
 	}
@@ -33,7 +37,8 @@ func (c *change) accept(answer Answer) {
 	case receipt.Status == refund.ReceiptFailed:
 		e = c.end(refund.Failed, providerSaid("provider_failed", "It was tried, and failed.", receipt.FailureReason))
 	case c.Status.Final():
-		e = c.record(store.OutcomeChanged) // under way after all; the ending waits for its outcome
+		c.Remark = refund.Reason{Code: "under_way_after_all", Message: "The provider has since shown the refund as pending."}
+		e = c.record(store.OutcomeChanged) // the ending waits for its outcome
 	default:
 		c.Status = refund.Paying
 		e = c.record(store.PayoutAccepted)

@@ -12,7 +12,22 @@ import (
 	"github.com/refundgate/refundgate/refund"
 )
 
-const restoreBatch = 256
+const (
+	restoreBatch = 256
+
+	restoreJob = "restore" // among the heartbeats
+	// wary is how long after a restore a new request is looked up before it is
+	// judged: it may be the retry of one that the backup never held.
+	wary = 7 * 24 * time.Hour
+
+	// recovered is the remark on a request that was paid after its backup was taken.
+	recovered = "recovered"
+)
+
+func (c *change) latelyRestored() (bool, error) {
+	at, err := c.tx.LastBeat(restoreJob)
+	return c.now.Sub(at) < wary, err
+}
 
 // AfterRestore makes a store from a backup safe to run, and returns how many
 // requests were open in it. The backup does not know what was paid, rejected or
@@ -29,7 +44,8 @@ func (g *Gate) AfterRestore(ctx context.Context, by store.Actor, configured []st
 			return 0, err
 		}
 	}
-	if err := g.store.Write(ctx, (*store.Tx).ForgetSecrets); err != nil {
+	err = g.store.Write(ctx, func(tx *store.Tx) error { return errors.Join(tx.ForgetSecrets(), tx.Beat(restoreJob, g.Now())) })
+	if err != nil {
 		return 0, err
 	}
 	for after := int64(0); ; {
@@ -82,6 +98,7 @@ func (g *Gate) reconcile(ctx context.Context, by caller, r store.Request) (store
 		}
 		if c.Restored = false; found {
 			c.Terms, c.ProviderRef = r.Terms, r.ProviderRef
+			c.Remark = refund.Reason{Code: recovered, Message: "The gate was restored from a backup, and found this at the provider. If a reviewer lowered the amount meanwhile, less was paid."}
 			c.accept(answer)
 		} else {
 			c.record(store.Reconciled)

@@ -54,3 +54,19 @@ func TestARestoredGateSendsNothingOnOldAuthority(t *testing.T) {
 		must(g.Resolve(t.Context(), gatetest.Admin, gatetest.Tenant, unknown.ID, gate.Resolution{Reason: "Never arrived."}))(t)
 	})
 }
+
+func TestTheRetryOfARequestThatTheBackupNeverHeldFindsItsRefund(t *testing.T) {
+	gatetest.Each(t, func(t *testing.T, live *gatetest.Gate) {
+		backup := gatetest.On(t, storetest.SQLite(t), gatetest.AtShopOf(live))
+		must(backup.AfterRestore(t.Context(), gatetest.Admin, nil))(t)
+		live.SetPolicy(allAuto)
+
+		for _, g := range []*gatetest.Gate{live, backup} {
+			r, _, err := g.Admit(t.Context(), g.App, "k", gatetest.Ask("A123", "129.00 USD"))
+			g.Check(err)
+			g.Expect(r, refund.Succeeded)
+		}
+
+		live.ExpectPaid("", "129.00 USD")
+	})
+}

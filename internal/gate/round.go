@@ -11,12 +11,9 @@ import (
 	"github.com/refundgate/refundgate/refund"
 )
 
-const (
-	// maxChanges is how many rounds caused by changed evidence end a request.
-	maxChanges = 5
-	// maxRounds bounds the rounds of every cause together.
-	maxRounds = 100
-)
+// maxChanges is how many rounds caused by changed evidence end a request. Rounds
+// caused by people, a new policy or an outage are not counted.
+const maxChanges = 5
 
 // reading is one try at the evidence.
 type reading struct {
@@ -113,7 +110,7 @@ func (c *change) openRound(read reading, policy *policies.Policy) error {
 	if err != nil {
 		return err
 	}
-	if a.Route != refund.Deny && (c.Changes >= maxChanges || c.Round >= maxRounds) {
+	if a.Route != refund.Deny && c.Changes >= maxChanges {
 		c.end(refund.Expired, refund.Reason{Code: "too_many_rounds", Message: "The facts kept changing, so nothing was done."})
 		return nil
 	}
@@ -194,6 +191,7 @@ func (c *change) void(cause store.Cause) {
 		c.Changes++
 	}
 	c.Status, c.Cause, c.Floor, c.ApprovedAt = refund.Checking, cause, c.Floor.With(c.Needs...), time.Time{}
+	c.UnreadSince = time.Time{}
 	c.record(store.RoundVoided).Facts.Cause = cause
 }
 

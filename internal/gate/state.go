@@ -33,7 +33,11 @@ func nextStep(r store.Request) string {
 		return refund.AfterCall(r.Status, r.Route)
 	}
 	const notYet = " Do not say that any money is on its way. Do not ask again; check this request later."
-	switch r.Status {
+	status := r.Status
+	if status == refund.Failed && awaitsProvider(r) {
+		status = refund.Unknown
+	}
+	switch status {
 	case refund.Checking:
 		return "Tell the customer that the request has been received and is being checked." + notYet
 	case refund.Pending:
@@ -46,6 +50,9 @@ func nextStep(r store.Request) string {
 	case refund.Unknown:
 		return "Tell the customer that the outcome is still being confirmed with the payment provider. Say neither that it worked nor that it failed. Do not ask again."
 	case refund.Succeeded:
+		if r.Remark.Code == recovered {
+			return "Tell the customer that a refund has been made, and that their statement will show the amount."
+		}
 		return fmt.Sprintf("Tell the customer that %s has been refunded. It may take some days to show on their statement.", r.Terms.Amount)
 	case refund.Failed:
 		return "Tell the customer that the payment did not go through and they have not received this money. Hand them over to a person."

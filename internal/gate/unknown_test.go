@@ -64,6 +64,25 @@ func TestAFailedLookupBlocksTheSend(t *testing.T) {
 	})
 }
 
+func TestAnOutageEndsNoRequest(t *testing.T) {
+	t.Parallel()
+	g := gatetest.New(t)
+	g.SetPolicy(allAuto + "evidence_timeout: 10m")
+	r := g.Submit("A123", "50.00 USD")
+	for range 120 { // each lapse is a round, and each good read restarts the evidence's clock
+		g.Shop.Fail(down(sandbox.Lookup), once(sandbox.ReadOrder, sandbox.Answer))
+		g.Expect(r, refund.Paying)
+		g.Expect(r, refund.Paying)
+		g.Advance(35 * time.Minute)
+		g.Shop.Fail(down(sandbox.Lookup))
+		g.Expect(r, refund.Paying)
+	}
+
+	g.Shop.Fail()
+
+	g.Expect(r, refund.Succeeded)
+}
+
 func TestNothingIsSentOnOldEvidence(t *testing.T) {
 	gatetest.Each(t, func(t *testing.T, g *gatetest.Gate) {
 		r := g.Approve(g.Submit("A123", "50.00 USD"), "dana")
@@ -189,6 +208,10 @@ func TestResolve(t *testing.T) {
 			t.Errorf("the receipt is %v", r.Receipt)
 		}
 		expectCode(t, resolve(gatetest.Tenant, gate.Resolution{Reason: "On second thoughts."}), refund.WrongStatus)
+		watch(t, g, time.Minute)
+		if got, want := g.Load(r).Receipt.ID, must(g.Shop.Refunds(""))(t)[0].ID; got != want {
+			t.Errorf("the receipt is still %s, and the provider's is %s", got, want)
+		}
 	})
 }
 

@@ -108,7 +108,7 @@ func (g *Gate) watch(ctx context.Context, r store.Request) error {
 		return nil
 	case err != nil:
 		return &Later{"the provider could not be asked for a refund: " + providers.Summary(err)}
-	case r.Receipt == nil || r.Receipt.Status != answer.Receipt.Status:
+	case r.Receipt == nil || r.Receipt.Status != answer.Receipt.Status || r.Receipt.ID != answer.Receipt.ID:
 		_, err = g.change(ctx, theGate, r.ID, func(c *change) error { c.accept(answer); return nil })
 	}
 	return err

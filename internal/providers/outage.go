@@ -10,9 +10,7 @@ import (
 const (
 	// failuresInARow make an outage, rather than bad luck or one bad order.
 	failuresInARow = 5
-	// The time between probes is a hundredth of the outage's age, within these.
-	quickestProbe = 500 * time.Millisecond
-	slowestProbe  = 10 * time.Second
+	probeEvery     = 500 * time.Millisecond
 )
 
 type retryKey struct{}
@@ -28,7 +26,6 @@ func AsRetry(ctx context.Context) context.Context { return context.WithValue(ctx
 type Outage struct {
 	mu        sync.Mutex
 	failures  int
-	since     time.Time
 	nextProbe time.Time
 }
 
@@ -39,7 +36,7 @@ func (o *Outage) Call(ctx context.Context, now time.Time, call func() error) err
 	}
 	err := call()
 	if ctx.Err() == nil { // a caller who left says nothing of the provider
-		o.note(now, IsAnswer(err))
+		o.note(IsAnswer(err))
 	}
 	return err
 }
@@ -66,16 +63,14 @@ func (o *Outage) admit(now time.Time) bool {
 	if now.Before(o.nextProbe) {
 		return false
 	}
-	o.nextProbe = now.Add(min(max(now.Sub(o.since)/100, quickestProbe), slowestProbe))
+	o.nextProbe = now.Add(probeEvery)
 	return true
 }
 
-func (o *Outage) note(now time.Time, answered bool) {
+func (o *Outage) note(answered bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.failures++; answered {
 		o.failures = 0
-	} else if o.failures == 1 {
-		o.since = now
 	}
 }

@@ -59,6 +59,7 @@ type Progress struct {
 	ProviderRef string       `json:"provider_ref,omitempty"`
 	Defaults    Defaults     `json:"defaults,omitzero"`
 	Amended     refund.Money `json:"amended,omitzero"`
+	Unamended   refund.Money `json:"unamended,omitzero"` // the amount before the first amendment
 
 	StatusSince    time.Time          `json:"status_since,omitzero"`
 	Fingerprint    refund.Fingerprint `json:"fingerprint,omitempty"`
@@ -110,8 +111,12 @@ const (
 	Restored        Cause = "restored"
 )
 
-// Reconciled records that the provider has no refund for a restored request.
-const Reconciled Event = "request.reconciled"
+// Events that correct what the gate knew of a request.
+const (
+	Reconciled       Event = "request.reconciled" // the provider has no refund for a restored request
+	EvidenceReadable Event = "evidence.readable"
+	ReceiptCorrected Event = "receipt.corrected" // the provider's id replaced an operator's
+)
 
 // summaryColumns leave out `asked`, which can be large.
 const (

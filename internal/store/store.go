@@ -96,10 +96,11 @@ func (tx *Tx) Lock(kind, tenant, subject string) error {
 	return tx.exec(`SELECT pg_advisory_xact_lock(hashtextextended($1, 0))`, kind+"/"+tenant+"/"+subject)
 }
 
-// forUpdate ends a SELECT whose rows this transaction will change.
+// forUpdate ends a SELECT whose rows this transaction will change. It lets
+// others add rows that refer to them, which a plain FOR UPDATE would deadlock with.
 func (tx *Tx) forUpdate() string {
 	if tx.concurrent {
-		return " FOR UPDATE"
+		return " FOR NO KEY UPDATE"
 	}
 	return ""
 }
