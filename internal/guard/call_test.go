@@ -70,8 +70,12 @@ func TestEqualAutoCallsRunSideBySideUnderALease(t *testing.T) {
 
 		s.Advance(time.Minute)
 		r := must(s.Store.Read(t.Context()).OpenRequests(gatetest.Tenant, "u7"))(t)[0]
-		r = must(s.Await(t.Context(), r, time.Minute, func(r store.Request) bool { return gate.Leased(r, s.Now()) }))(t)
-		equal(t, "the lease of a slow call is renewed", gate.Leased(r, s.Now()), true)
+		// A renewal is no change of state, so nothing announces it.
+		for began := time.Now(); !gate.Leased(s.Load(r), s.Now()); time.Sleep(20 * time.Millisecond) {
+			if time.Since(began) > 30*time.Second {
+				t.Fatal("the lease of a slow call was not renewed")
+			}
+		}
 
 		release()
 		equal(t, "statuses", []any{(<-first).Status, (<-second).Status}, []any{refund.Succeeded, refund.Succeeded})
