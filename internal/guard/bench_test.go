@@ -23,7 +23,9 @@ func BenchmarkRulesOnlyCheck(b *testing.B) {
 	}
 	by, plan := must(a.Auth.Agent(b.Context(), a.Bearer))(b), refund.Plan{Calls: []refund.ToolCall{letter}}
 	b.Run("alone", func(b *testing.B) {
-		timeEach(b, func() { equal(b, "route", must(a.Guard.Check(b.Context(), by, a.policy(), plan))(b).Route, refund.Review) })
+		timeEach(b, func() {
+			equal(b, "route", must(a.Guard.Check(b.Context(), by, a.policy(), plan))(b).Route, refund.Review)
+		})
 	})
 	b.Run("http", func(b *testing.B) {
 		timeEach(b, func() { equal(b, "route", must(a.check(letter))(b).Route, refund.Review) })
