@@ -92,20 +92,20 @@ func waitLabel(bar int) string {
 	}
 }
 
-// lapse writes a length of time in one unit.
+// lapse writes a length of time in one unit, which no line break parts from its number.
 func lapse(d time.Duration) string {
 	in := func(unit time.Duration) string {
 		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(d)/float64(unit)), ".0")
 	}
 	switch {
 	case d < time.Minute:
-		return in(time.Second) + " s"
+		return in(time.Second) + "\u00a0s"
 	case d < time.Hour:
-		return fmt.Sprint(int(d.Round(time.Minute).Minutes()), " min")
+		return fmt.Sprint(int(d.Round(time.Minute).Minutes()), "\u00a0min")
 	case d < 2*day:
-		return in(time.Hour) + " h"
+		return in(time.Hour) + "\u00a0h"
 	default:
-		return in(day) + " days"
+		return in(day) + "\u00a0days"
 	}
 }
 
