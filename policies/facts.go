@@ -38,6 +38,7 @@ const CustomerHistory = 365 * 24 * time.Hour
 // Other is another request of the same customer.
 type Other struct {
 	Terms       refund.Terms // Amount is the zero Money if it is not yet known
+	Unamended   refund.Money // what it was for, if a reviewer lowered it
 	Status      refund.Status
 	Earlier     bool // it was made before the request being judged
 	Sent        bool // paid or perhaps paid, and so already part of Order.Refunded
@@ -49,6 +50,9 @@ type Other struct {
 type Usage struct {
 	Count  int
 	Amount refund.Money // in the order's currency; the zero Money means none
+	// UnderReview says that the limit put the present round to a person. It then
+	// stays passed, so that other refunds leaving its window void no approval.
+	UnderReview bool
 }
 
 // Verdict is the policy's answer.

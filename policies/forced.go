@@ -34,7 +34,7 @@ func forcedReviews(f Facts, terms refund.Terms) findings {
 		return o.Status == refund.Rejected && o.lastedPast(f.RequestedAt.Add(-rejectionMemory))
 	}), RecentlyRejected)
 	reviewIf(onOrder(func(o Other) bool {
-		return o.Sent && o.lastedPast(f.RequestedAt.Add(-duplicateMemory)) && samePayout(o.Terms, terms)
+		return o.Sent && o.lastedPast(f.RequestedAt.Add(-duplicateMemory)) && o.isFor(terms)
 	}), PossibleDuplicate)
 	reviewIf(!answersTo(f.Order, f.Request.OrderID), OrderIDDiffers)
 
@@ -49,8 +49,10 @@ func forcedReviews(f Facts, terms refund.Terms) findings {
 // lastedPast reports whether the request is open, or ended after t.
 func (o Other) lastedPast(t time.Time) bool { return o.EndedAt.IsZero() || o.EndedAt.After(t) }
 
-func samePayout(a, b refund.Terms) bool {
-	return a.Amount == b.Amount && a.Destination == b.Destination && slices.Equal(a.Items, b.Items)
+// isFor reports whether terms repeat the request, as it was paid or first asked.
+func (o Other) isFor(terms refund.Terms) bool {
+	return (terms.Amount == o.Terms.Amount || terms.Amount == o.Unamended) &&
+		terms.Destination == o.Terms.Destination && slices.Equal(terms.Items, o.Terms.Items)
 }
 
 // answersTo reports whether id is a spelling of the order's id or of an alias.

@@ -1,6 +1,10 @@
 package policies
 
-import "github.com/refundgate/refundgate/refund"
+import (
+	"slices"
+
+	"github.com/refundgate/refundgate/refund"
+)
 
 // Judge routes a request. The verdict depends on the facts and the policy's
 // revision alone, and not on the order of Others or Conflicts, so it can be
@@ -12,7 +16,7 @@ func (p *Policy) Judge(f Facts) Verdict {
 	}
 	found := p.ruleFindings(f, terms)
 	found = append(found, forcedReviews(f, terms)...)
-	found = append(found, p.limitFindings(f.Usage, terms.Amount, found.route())...)
+	found = append(found, p.limitFindings(f.Usage, terms.Amount, found.above(f.Floor).route())...)
 	v := found.above(f.Floor).verdict(f.Floor)
 	v.Terms = terms
 	return v
@@ -21,7 +25,7 @@ func (p *Policy) Judge(f Facts) Verdict {
 // above keeps a request that once needed a person in review.
 func (fs findings) above(floor refund.Needs) findings {
 	if len(floor) > 0 && needsNobody(fs.route()) {
-		return append(fs, reviewFor(ReviewedBefore))
+		return append(slices.Clip(fs), reviewFor(ReviewedBefore))
 	}
 	return fs
 }

@@ -162,7 +162,7 @@ limits:
 		{"at the amount", used("soft", 9, 50_00, untouched), "auto [all]"},
 		{"past the amount", used("soft", 9, 50_01, untouched), "review [soft] reviewer×1"},
 		{"silent in a review", used("soft", 9, 50_01, voucher), "review [destination_not_original] reviewer×1"},
-		{"stays in a later round", used("soft", 9, 50_01, reviewed), "review [soft] reviewer×1"},
+		{"gives way to the floor in a later round", used("soft", 9, 50_01, reviewed), "review [reviewed_before] reviewer×1"},
 		{"at the count", used("hard", 2, 0, untouched), "auto [all]"},
 		{"past the count", used("hard", 3, 0, untouched), "deny [hard]"},
 		{"against an approval", used("hard", 1, 90_01, reviewed), "deny [hard]"},

@@ -90,7 +90,7 @@ func (p *Policy) limitFindings(usage map[string]Usage, amount refund.Money, othe
 		case len(l.Amounts) > 0 && !listed:
 			message := fmt.Sprintf("The limit %q sets no amount in %s, so a person reviews this refund.", l.ID, amount.Currency())
 			found = append(found, finding{route: refund.Review, reason: refund.Reason{Code: l.ID, Message: message}})
-		case passed:
+		case passed || usage[l.ID].UnderReview && l.Then == refund.Review:
 			wantPerson = append(wantPerson, l.finding("This refund would pass the limit %q, so a person reviews it."))
 		}
 	}

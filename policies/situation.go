@@ -132,7 +132,7 @@ func (r *reader) usage(given map[string]yamlfile.At[usageFile], limits []Limit, 
 			r.fail(entry.Line, "usage: the policy has no limit %q", id)
 			return nil
 		}
-		used := Usage{r.number("count", entry.Value.Count, 0, math.MaxInt32), r.amount("amount", entry.Value.Amount, c)}
+		used := Usage{Count: r.number("count", entry.Value.Count, 0, math.MaxInt32), Amount: r.amount("amount", entry.Value.Amount, c)}
 		if !used.Amount.IsZero() && used.Amount.Currency() != c {
 			r.fail(entry.Value.Amount.Line, "amount: usage is counted in the order's currency, %s", c)
 		}

@@ -199,7 +199,21 @@ func TestASoftLimitNeedsOnePersonOnce(t *testing.T) {
 		second = g.Expect(second, refund.Pending)
 
 		expectReason(t, second, "daily")
+		g.Advance(25 * time.Hour) // the first leaves the window, which changes nothing that was approved
 		g.Expect(g.Approve(second, "dana"), refund.Succeeded)
+	})
+}
+
+func TestRepeatingAnAmendedRequestOnceItIsPaidIsFlagged(t *testing.T) {
+	gatetest.Each(t, func(t *testing.T, g *gatetest.Gate) {
+		r := g.Submit("A123", "50.00 USD")
+		g.Check(decide(t, g, r, "dana", refund.Decision{Choice: refund.Amend, Amount: "10", Reason: "Only the cable."}))
+		g.Expect(g.Approve(g.Expect(r, refund.Pending), "dana"), refund.Succeeded)
+		g.SetPolicy(allAuto)
+
+		expectReason(t, g.Expect(g.Submit("A123", "50.00 USD"), refund.Pending), policies.PossibleDuplicate)
+
+		g.ExpectPaid("", "10.00 USD")
 	})
 }
 

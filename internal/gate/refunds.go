@@ -127,7 +127,7 @@ func (f orderFindings) others(q ledger, r store.Request, p *policies.Policy, own
 		// An erased request has no customer, and still counts on its order.
 		if o.ID != r.ID && (o.CustomerID == r.CustomerID || o.CustomerID == "") {
 			others = append(others, policies.Other{
-				Terms: o.Terms, Status: o.Status, Earlier: o.Seq < r.Seq, Sent: !o.SentAt.IsZero(), RequestedAt: o.CreatedAt, EndedAt: o.EndedAt,
+				Terms: o.Terms, Unamended: o.Unamended, Status: o.Status, Earlier: o.Seq < r.Seq, Sent: !o.SentAt.IsZero(), RequestedAt: o.CreatedAt, EndedAt: o.EndedAt,
 			})
 		}
 	}
@@ -152,7 +152,7 @@ func (f orderFindings) usage(q ledger, r store.Request, p *policies.Policy, now 
 		if r.SentAt.After(s.Since) && r.Terms.Amount.Currency() == s.Currency {
 			count, amount = count-1, amount.Less(r.Terms.Amount) // a resend does not count against itself
 		}
-		usage[limit.ID] = policies.Usage{Count: count, Amount: amount}
+		usage[limit.ID] = policies.Usage{Count: count, Amount: amount, UnderReview: r.Status != refund.Checking && slices.Contains(codes(r.Reasons), limit.ID)}
 	}
 	return usage, nil
 }

@@ -80,7 +80,7 @@ func (tx *Tx) EraseCustomer(tenant, customer string) (sessions int64, entryIDs [
 func (r Request) erased() Request {
 	p, asked := r.Progress, r.Asked
 	r.Progress = Progress{
-		Terms: refund.Terms{Amount: p.Terms.Amount}, Amended: p.Amended, Outside: p.Outside, Sends: p.Sends,
+		Terms: refund.Terms{Amount: p.Terms.Amount}, Amended: p.Amended, Unamended: p.Unamended, Outside: p.Outside, Sends: p.Sends,
 		Fingerprint: p.Fingerprint, PolicyRevision: p.PolicyRevision, Needs: p.Needs, Floor: p.Floor, Cause: p.Cause, Changes: p.Changes,
 		Reasons: erasedReasons(p.Reasons), Remark: erasedReason(p.Remark), HeldSince: p.HeldSince, HeldUntil: p.HeldUntil, ApprovedAt: p.ApprovedAt,
 		StatusSince: p.StatusSince, Restored: p.Restored,
