@@ -42,8 +42,8 @@ func Payouts(c workflows.Client, steps Steps, onFatal func(error)) worker.Worker
 
 func options(onFatal func(error)) worker.Options {
 	return worker.Options{
-		MaxConcurrentWorkflowTaskPollers:       8,
-		MaxConcurrentActivityTaskPollers:       8,
+		MaxConcurrentWorkflowTaskPollers:       16,
+		MaxConcurrentActivityTaskPollers:       16,
 		MaxConcurrentWorkflowTaskExecutionSize: 128,
 		MaxConcurrentActivityExecutionSize:     256,
 		MaxHeartbeatThrottleInterval:           activities.HeartbeatEvery,

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"net"
 	"net/url"
 	"time"
 
@@ -29,6 +30,9 @@ func TemporalOptions(cfg config.Config, log *zap.Logger) (options client.Options
 	}
 	options.HostPort, options.Namespace = cmp.Or(cfg.Temporal.Address, cfg.Temporal.Listen), cfg.Temporal.Namespace
 	options.Logger = sdkLogger{log.Named("temporal").Sugar()}
+	if host, _, _ := net.SplitHostPort(options.HostPort); config.IsLoopback(host) {
+		options.ConnectionOptions.GrpcCompression = &client.GrpcCompressionNone{} // there is no network to spare
+	}
 	// The SDK's own ceiling of 10 s would use up half the time a restart may take.
 	reconnect := backoff.Config{BaseDelay: 200 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}
 	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions,
