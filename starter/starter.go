@@ -60,6 +60,11 @@ func (s *Service) Attempt(ctx context.Context, by auth.Agent, op Operation, call
 	if !known {
 		return refund.Refuse(refund.Unauthorized, "This credential's tenant is not in the gate's configuration.")
 	}
+	// A stopped session that goes on calling costs its app no rate, and the log nothing.
+	stopped := by.Stopped()
+	if stopped != nil && !op.Free {
+		return stopped
+	}
 	if err := s.Auth.Throttle(ctx, by, perMinute); err != nil {
 		return err
 	}
@@ -69,7 +74,7 @@ func (s *Service) Attempt(ctx context.Context, by auth.Agent, op Operation, call
 		}
 	}
 	refusal := call()
-	if refusal == nil || errors.Is(refusal, refund.Overloaded) {
+	if refusal == nil || stopped != nil || errors.Is(refusal, refund.Overloaded) {
 		return refusal // a write for each call that is shed would be more load
 	}
 	ctx = context.WithoutCancel(ctx)

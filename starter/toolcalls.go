@@ -113,11 +113,11 @@ func (g *Guarded) follow(ctx context.Context, by auth.Agent, id refund.ID, wait 
 
 // change applies one of the gate's changes to a tool call, and to no refund.
 func (g *Guarded) change(ctx context.Context, by auth.Agent, id refund.ID, change func() (store.Request, error)) (refund.CallState, error) {
-	r, err := g.service.Follow(ctx, by, refund.CallTool, id, 0)
-	if err == nil {
-		r, err = change()
-		g.service.Workflows.Wake(ctx, r)
+	if _, err := g.follow(ctx, by, id, ""); err != nil {
+		return refund.CallState{}, err
 	}
+	r, err := change()
+	g.service.Workflows.Wake(ctx, r)
 	return g.show(ctx, by, r, err)
 }
 
@@ -126,6 +126,11 @@ func (g *Guarded) cancel(ctx context.Context, by auth.Agent, id refund.ID) (refu
 }
 
 func (g *Guarded) checkPlan(ctx context.Context, by auth.Agent, in *struct{ Body refund.Plan }) (*reply[refund.PlanCheck], error) {
+	release, err := g.calling.take()
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	tools, policy, err := g.of(ctx, by)
 	if err != nil {
 		return nil, err

@@ -26,11 +26,13 @@ type callToFollow struct {
 
 var (
 	getToolCall = &mcp.Tool{
-		Name: GetToolCall.Name, Title: "Read a tool call", InputSchema: httpapi.SchemaOf[callToFollow](), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+		Name: GetToolCall.Name, Title: "Read a tool call", InputSchema: httpapi.SchemaOf[callToFollow](),
+		OutputSchema: httpapi.SchemaOf[refund.CallState](), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
 		Description: "Reads how a call that had to wait now stands, with its result once it has run. It does not count against this session's calls.",
 	}
 	cancelToolCall = &mcp.Tool{
-		Name: CancelToolCall.Name, Title: "Withdraw a tool call", InputSchema: httpapi.SchemaOf[callID](), Annotations: &mcp.ToolAnnotations{IdempotentHint: true},
+		Name: CancelToolCall.Name, Title: "Withdraw a tool call", InputSchema: httpapi.SchemaOf[callID](),
+		OutputSchema: httpapi.SchemaOf[refund.CallState](), Annotations: &mcp.ToolAnnotations{IdempotentHint: true},
 		Description: "Withdraws a tool call that is still waiting.",
 	}
 	decodeCallID       = httpapi.Decoder[callID]()

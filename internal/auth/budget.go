@@ -17,14 +17,19 @@ var pastBounds = []refund.Code{
 	refund.StageForbids, refund.CustomerMismatch, refund.AppKeyRequired, refund.OrderNotFound, refund.NotFound,
 }
 
+// Stopped returns why the caller's session has been stopped, or nil.
+func (a Agent) Stopped() error {
+	if a.Session == nil {
+		return nil
+	}
+	return stopped(*a.Session)
+}
+
 // Charge counts one call against a session's budget. The count is in the store,
 // so it holds under races and across processes.
 func (a *Auth) Charge(ctx context.Context, by Agent) error {
 	if by.Session == nil {
 		return nil
-	}
-	if by.Session.Stopped != "" {
-		return stopped(*by.Session)
 	}
 	s, err := a.changeSession(ctx, by.Session.ID, func(s *store.Session) {
 		if s.Calls < s.MaxCalls {

@@ -122,7 +122,7 @@ func (a admission) repeated(c *change, open []store.Request) (*store.Request, er
 		return nil, err
 	}
 	for _, earlier := range slices.Concat(open, rejected) {
-		if repeats(a.asked, earlier) {
+		if repeats(a.asked, earlier) && (a.asked.Call == nil || earlier.App == a.by.App) {
 			return &earlier, nil
 		}
 	}
@@ -134,7 +134,7 @@ func (a admission) repeated(c *change, open []store.Request) (*store.Request, er
 func repeats(asked store.Asked, earlier store.Request) bool {
 	first := earlier.Asked
 	if asked.Call != nil || first.Call != nil {
-		return asked.Call != nil && repeatsCall(*asked.Call, earlier)
+		return asked.Call != nil && asked.RequestedBy == first.RequestedBy && repeatsCall(*asked.Call, earlier)
 	}
 	amount := func(r refund.Request) refund.Money { return cmp.Or(r.Money(), earlier.Defaults.Amount) }
 	destination := func(r refund.Request) string { return cmp.Or(r.Destination, earlier.Defaults.Destination) }
@@ -166,7 +166,8 @@ func (a admission) add(c *change, open []store.Request) error {
 	if open = slices.DeleteFunc(open, func(o store.Request) bool { return o.Action != c.Action }); len(open) >= a.maxOpen {
 		return refund.Refuse(refund.TooManyOpen, "This customer already has %d open requests.", len(open))
 	}
-	if c.Route == refund.Auto {
+	// An upstream's outage must not spend the budget that a refund would need.
+	if c.Action == refund.CallTool && (c.Route == refund.Auto || c.Route == "") {
 		return nil
 	}
 	return auth.ChargeRequest(c.tx, a.by)

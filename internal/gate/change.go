@@ -41,7 +41,7 @@ func (g *Gate) change(ctx context.Context, by caller, id refund.ID, fn func(*cha
 	var entries []store.Entry
 	err = g.store.Write(ctx, func(tx *store.Tx) (err error) {
 		if r, err = tx.LockRequest(id); errors.Is(err, store.ErrNotFound) || err == nil && !by.sees(r) {
-			return errNoRequest
+			return ErrNoRequest
 		} else if err != nil {
 			return err
 		}

@@ -59,15 +59,15 @@ func (g *Gate) tenant(name string) (Tenant, error) {
 	return t, nil
 }
 
-// errNoRequest is the one answer for a request that does not exist and for one
+// ErrNoRequest is the one answer for a request that does not exist and for one
 // that is someone else's.
-var errNoRequest = refund.Refuse(refund.NotFound, "There is no such request.")
+var ErrNoRequest = refund.Refuse(refund.NotFound, "There is no such request.")
 
 // Request finds a request that the caller may see.
 func (g *Gate) Request(ctx context.Context, id refund.ID, visible func(store.Request) bool) (store.Request, error) {
 	r, err := g.store.Read(ctx).Request(id)
 	if errors.Is(err, store.ErrNotFound) || err == nil && !visible(r) {
-		return store.Request{}, errNoRequest
+		return store.Request{}, ErrNoRequest
 	}
 	return r, err
 }

@@ -79,10 +79,10 @@ func (g *Gate) load(ctx context.Context, run Run) (store.Request, error) {
 		return r, err
 	}
 	stray := store.Entry{Tenant: r.Tenant, RequestID: r.ID, Actor: "temporal", Facts: store.Facts{Attempt: "run_workflow"}}
-	if err := g.RecordRefusal(ctx, stray, errNoRequest); err != nil {
+	if err := g.RecordRefusal(ctx, stray, ErrNoRequest); err != nil {
 		return store.Request{}, err
 	}
-	return store.Request{}, errNoRequest
+	return store.Request{}, ErrNoRequest
 }
 
 // Look is the step after a signal or a timer. Neither carries any authority:

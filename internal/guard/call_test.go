@@ -3,6 +3,7 @@ package guard_test
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -298,4 +299,56 @@ func TestMalformedCallsAreRefused(t *testing.T) {
 	_, err := a.try("", callOf("lookup", `{}`))
 	expectRefusal(t, err, 400, refund.KeyRequired)
 	s.expectRan()
+}
+
+func TestACallInFlightWhenItsUpstreamForgetsTheConnectionRunsOnce(t *testing.T) {
+	s := parallelSite(t)
+	arrived, release := s.CRM.Hold(t, "mail")
+	a := s.agent()
+	done := a.later("mail", `{}`)
+	<-arrived
+
+	s.CRM.Restart()
+	a.call("lookup", `{}`, refund.Succeeded) // which finds the connection gone
+	release()
+
+	if r := s.request(<-done); r.Sends != 1 || r.SentAt.IsZero() {
+		t.Fatalf("the call is %s after %d sends, and may run again", r.Status, r.Sends)
+	}
+}
+
+func TestAnUpstreamsOutageSpendsNoRefundsBudget(t *testing.T) {
+	s := parallelSite(t)
+	a := s.open(refund.NewSession{CustomerID: "u7", Stage: refund.StageRequest, MaxRequests: new(1)})
+	s.CRM.Status.Store(http.StatusServiceUnavailable)
+	a.admit("lookup", `{"n": 1}`)
+
+	must(a.Submit(t.Context(), "k", gatetest.Ask("A123", "5.00 USD")))(t)
+}
+
+func TestASessionSeesOnlyCallsThatItCouldMake(t *testing.T) {
+	s := parallelSite(t)
+	staff := refund.NewSession{CustomerID: "u7", Stage: refund.StageRequest, RequestedBy: "sam@shop.example"}
+	made := s.open(staff).call("mail", `{}`, refund.Succeeded)
+
+	must(s.open(staff).get(made.ID))(t)
+	for _, other := range []refund.NewSession{
+		{CustomerID: "u7", Stage: refund.StageRequest},
+		{CustomerID: "u7", Stage: refund.StageConsult, RequestedBy: staff.RequestedBy},
+	} {
+		_, err := s.open(other).get(made.ID)
+		expectRefusal(t, err, 404, refund.NotFound)
+	}
+}
+
+func TestALongNumberInAResultIsNeverRounded(t *testing.T) {
+	s := parallelSite(t)
+	const exact = `{"id":1234567890123456789}`
+	s.CRM.Answer("lookup", func(context.Context) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{StructuredContent: json.RawMessage(exact), Content: []mcp.Content{&mcp.TextContent{Text: exact}}}, nil
+	})
+
+	if got := s.agent().call("lookup", `{}`, refund.Succeeded).Result; got.Structured != nil || !got.Truncated || got.Text != exact {
+		t.Fatalf("got %+v", got)
+	}
 }

@@ -19,6 +19,9 @@ import (
 // and so show as reviewed.
 const maxOpinions = 10
 
+// maxPlanBytes makes a plan no dearer to search for secrets than one call.
+const maxPlanBytes = refund.MaxArgumentBytes + refund.MaxTextBytes
+
 // checker judges the calls of one plan in turn.
 type checker struct {
 	*Guard
@@ -60,6 +63,13 @@ func (g *Guard) Check(ctx context.Context, by auth.Agent, p *policies.Policy, pl
 func (g *Guard) screenPlan(by auth.Agent, plan refund.Plan) (calls []store.Asked, err error) {
 	if len(plan.Calls) == 0 || len(plan.Calls) > refund.MaxPlanCalls {
 		return nil, refund.Invalid("calls", "must hold from 1 to %d calls", refund.MaxPlanCalls)
+	}
+	size := 0
+	for _, call := range plan.Calls {
+		size += len(call.Arguments) + len(call.Rationale)
+	}
+	if size > maxPlanBytes {
+		return nil, refund.Invalid("calls", "hold %d bytes of arguments and rationales together, and the limit is %d", size, maxPlanBytes)
 	}
 	calls = make([]store.Asked, len(plan.Calls))
 	for i := 0; i < len(calls) && err == nil; i++ {

@@ -24,7 +24,8 @@ type Options struct {
 	Tenant    string
 	Store     *store.Store
 	Upstreams map[string]*upstream.Client
-	Assessor  *Assessor // nil if no model is asked
+	ReadsOnly map[string]bool // the upstreams that this process has only a read token for
+	Assessor  *Assessor       // nil if no model is asked
 	Now       func() time.Time
 }
 
@@ -99,9 +100,13 @@ func sessionOf(q store.Queries, r store.Request, p *policies.Policy) (policies.S
 	return session, err
 }
 
-// Show returns a call as its caller may see it. A session that is shown the
-// result of another's call takes on its tags: it now holds the same data.
+// Show returns a call as its caller may see it. A session sees another's call
+// only if it could have made that call itself, and with the result it takes on
+// the call's tags: it now holds the same data.
 func (g *Guard) Show(ctx context.Context, by auth.Agent, p *policies.Policy, r store.Request) (refund.CallState, error) {
+	if by.Session != nil && by.Session.ID != r.SessionID && !couldMake(by, p, r) {
+		return refund.CallState{}, gate.ErrNoRequest
+	}
 	if by.Session != nil && by.Session.ID != r.SessionID && r.Result != nil && r.Asked.Call != nil {
 		err := g.Store.Write(ctx, func(tx *store.Tx) error { return tx.AddSessionCall(by.Session.ID, r, p.TagsOf(r.Asked.Call.Tool)) })
 		if err != nil {
@@ -109,4 +114,8 @@ func (g *Guard) Show(ctx context.Context, by auth.Agent, p *policies.Policy, r s
 		}
 	}
 	return stateOf(r)
+}
+
+func couldMake(by auth.Agent, p *policies.Policy, r store.Request) bool {
+	return r.App == by.App && r.Asked.RequestedBy == by.Session.RequestedBy && r.Asked.Call != nil && requireStage(by, p.Tool(r.Asked.Call.Tool)) == nil
 }

@@ -46,6 +46,12 @@ type Standing struct {
 // becomes the pin; after that, only a digest in the policy moves it.
 func (g *Guard) standing(ctx context.Context, tool *policies.Tool, catalog *upstream.Catalog) (s Standing, err error) {
 	offered := catalog.Tools[tool.UpstreamName]
+	if offered == nil && g.ReadsOnly[tool.Upstream] {
+		// A token that cannot run a tool may not be shown it. The role that sends looks again.
+		if s, err = g.asPinned(ctx, tool, nil); err != nil || s.Digest != "" {
+			return s, err
+		}
+	}
 	if offered == nil {
 		return Standing{Tool: tool, Held: policies.UnknownTool}, nil
 	}

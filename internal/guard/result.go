@@ -2,6 +2,9 @@ package guard
 
 import (
 	"encoding/json"
+	"maps"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -52,13 +55,29 @@ func textOf(content mcp.Content) (string, bool) {
 	return "", false
 }
 
-// structuredOf returns nil for content that is past the limits.
+// structuredOf returns nil for content that is past the limits, or that may not
+// be what the tool wrote.
 func structuredOf(content any, known []string) json.RawMessage {
-	if data, err := json.Marshal(content); err != nil || len(data) > MaxResultBytes || !refund.Shallow(content) {
+	if data, err := json.Marshal(content); err != nil || len(data) > MaxResultBytes || !refund.Shallow(content) || rounded(content) {
 		return nil
 	}
 	data, _ := json.Marshal(secrets.RemoveFromJSON(content, known...))
 	return data
+}
+
+// rounded reports whether a decoded value holds a number too large for a double
+// to have kept every digit of, as a long id is.
+func rounded(value any) bool {
+	switch v := value.(type) {
+	case float64:
+		return math.Abs(v) >= 1<<53
+	case []any:
+		return slices.ContainsFunc(v, rounded)
+	case map[string]any:
+		return slices.ContainsFunc(slices.Collect(maps.Values(v)), rounded)
+	default:
+		return false
+	}
 }
 
 // previewOf is a result as rules and reviewers see it: its JSON object, or else
@@ -69,7 +88,7 @@ func previewOf(result refund.ToolResult) map[string]any {
 	}
 	for _, document := range [][]byte{result.Structured, []byte(result.Text)} {
 		var members map[string]any
-		if json.Unmarshal(document, &members) == nil && members != nil && refund.Shallow(members) {
+		if json.Unmarshal(document, &members) == nil && members != nil && refund.Shallow(members) && !rounded(members) {
 			return members
 		}
 	}

@@ -34,9 +34,10 @@ func (c *Core) openGuards(roles Roles) error {
 // it can only look at the upstreams, and asks no model.
 func (c *Core) OpenGuard(tenant string, roles Roles) (_ *guard.Guard, err error) {
 	cfg := c.Config.Tenants[tenant].Guarded
-	o := guard.Options{Tenant: tenant, Store: c.Store, Upstreams: map[string]*upstream.Client{}, Now: time.Now}
+	o := guard.Options{Tenant: tenant, Store: c.Store, Upstreams: map[string]*upstream.Client{}, ReadsOnly: map[string]bool{}, Now: time.Now}
 	for name, u := range cfg.Upstreams {
-		if o.Upstreams[name], err = connectUpstream(u, roles); err != nil {
+		o.ReadsOnly[name] = u.ReadTokenEnv != "" && !roles.Has(API, Payout)
+		if o.Upstreams[name], err = connectUpstream(u, o.ReadsOnly[name]); err != nil {
 			return nil, fmt.Errorf("tenants.%s.upstreams.%s.%w", tenant, name, err)
 		}
 	}
@@ -52,12 +53,12 @@ func (c *Core) OpenGuard(tenant string, roles Roles) (_ *guard.Guard, err error)
 
 // connectUpstream keeps the credential that runs tools from the roles that only
 // list and preview them, where the upstream has two.
-func connectUpstream(cfg config.Upstream, roles Roles) (*upstream.Client, error) {
+func connectUpstream(cfg config.Upstream, readsOnly bool) (*upstream.Client, error) {
 	if len(cfg.Command) > 0 {
 		return connectProgram(cfg)
 	}
 	variable, key := cfg.TokenEnv, "token_env"
-	if cfg.ReadTokenEnv != "" && !roles.Has(API, Payout) {
+	if readsOnly {
 		variable, key = cfg.ReadTokenEnv, "read_token_env"
 	}
 	token, err := variable.Read(key)

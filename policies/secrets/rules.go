@@ -24,9 +24,10 @@ const (
 
 // ownRules find what a payments gate must not miss, whatever its entropy.
 var ownRules = []rule{
-	own(`((?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{10,})`, "k_live_", "k_test_", "whsec_"),
+	own(`((?:\b[sr]k_(?:live|test)_\w{6,})|(?:[sr]k_(?:live|test)|whsec)_[A-Za-z0-9]{10,})`, "k_live_", "k_test_", "whsec_"),
 	own(`\b(rg_[a-z]{3,8}_[A-Za-z0-9]{26,})`, "rg_"), // the gate's keys and tokens
-	own(`://[^\s:/@]*:([^\s/@]{3,})@`, "://"),
+	own(`://[^\s:/@?#]*:([^\s/@?#]{3,})@`, "://"),
+	own(`(?i)passw(?:or)?d"\s*:\s*"((?:[^"\\]|\\.){4,})"`, "passw"), // as JSON has it
 	own(`(?i)\bauthorization["']?\s*[:=]\s*["']?(?:bearer|basic) +([\w.~+/=-]{12,})`, "authorization"),
 }
 

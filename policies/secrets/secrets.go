@@ -32,6 +32,9 @@ func Excerpt(text string, maxBytes int, known ...string) string {
 // credential. A bare "key" and a "page_token" are not.
 var credentialName = regexp.MustCompile(`(?i)passw(or)?d|secret|credential|authorization|^token$|(api|access|auth|refresh|private|session)[_ -]?(key|token)`)
 
+// passwordName matches a member whose value is a secret however it looks.
+var passwordName = regexp.MustCompile(`(?i)passw(or)?d$`)
+
 // RemoveFromJSON is [Remove] on every string and key of a decoded JSON value,
 // at any depth. It returns a copy.
 func RemoveFromJSON(value any, known ...string) any { return removeFromMember("", value, known) }
@@ -39,6 +42,9 @@ func RemoveFromJSON(value any, known ...string) any { return removeFromMember(""
 func removeFromMember(name string, value any, known []string) any {
 	switch v := value.(type) {
 	case string:
+		if passwordName.MatchString(name) && v != "" {
+			return Removed
+		}
 		if !credentialName.MatchString(name) {
 			return Remove(v, known...)
 		}

@@ -17,7 +17,7 @@ var stripeKey = "sk_" + "live_" + fake(24)
 func TestASecretIsRemovedWhereverItStands(t *testing.T) {
 	t.Parallel()
 	for _, secret := range []string{
-		stripeKey, "sk_" + "live_" + strings.Repeat("0", 24), "whsec" + "_" + fake(32), "rg_" + "ses_" + fake(26),
+		stripeKey, "sk_" + "live_abc123", "sk_" + "live_51H_" + fake(10), "sk_" + "live_" + strings.Repeat("0", 24), "whsec" + "_" + fake(32), "rg_" + "ses_" + fake(26),
 		"AK" + "IA" + fake(16), "gh" + "p_" + fake(36), "np" + "m_" + strings.ToLower(fake(36)),
 		"-----BEGIN " + "PRIVATE KEY-----\n" + fake(100) + "\n-----END PRIVATE KEY-----",
 	} {
@@ -33,7 +33,7 @@ func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	for _, text := range []string{
 		"", "Your token has expired; the key is under the mat.", "I forgot my password, unfortunately.", "A secret, complimentary gift.",
-		"https://shop.example:8443/a@b", "next_token=" + fake(24), "order 7f3c9a1e-52b4-4d08-9c6e-0a1b2c3d4e5f", "İstanbul 日本語 key",
+		"https://shop.example:8443/a@b", "https://shop.example:8443?to=a@b.co", "next_token=" + fake(24), "order 7f3c9a1e-52b4-4d08-9c6e-0a1b2c3d4e5f", "İstanbul 日本語 key",
 	} {
 		if got := secrets.Remove(text); got != text {
 			t.Errorf("%q became %q", text, got)
@@ -48,6 +48,14 @@ func TestJSONIsCleanedAtAnyDepthAndByName(t *testing.T) {
 	}, "known-to-the-gate", ""))
 	want := `{"a":[1.5,null,{"[secret removed]":"[secret removed]"}],"api_key":"[secret removed]","key":"` + fake(24) + `","password":""}`
 	if err != nil || string(got) != want {
+		t.Fatalf("got %s, %v", got, err)
+	}
+}
+
+func TestAPasswordIsASecretHoweverPlain(t *testing.T) {
+	t.Parallel()
+	got, err := json.Marshal(secrets.RemoveFromJSON(map[string]any{"new_password": "Summer!", "text": `{"password": "Summer!"}`}))
+	if err != nil || strings.Contains(string(got), "Summer") {
 		t.Fatalf("got %s, %v", got, err)
 	}
 }

@@ -3,7 +3,6 @@ package upstream
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -24,8 +23,8 @@ const (
 	wantsSignIn = -32042
 )
 
-// Call transmits one call at most once. An error that is neither
-// [providers.ErrNotSent] nor a [*providers.Refusal] means that the tool may have run.
+// Call transmits one call at most once. An error that is not a
+// [*providers.Refusal] means that the tool may have run.
 func (c *Catalog) Call(ctx context.Context, tool string, arguments map[string]any, key string) (*mcp.CallToolResult, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
@@ -38,7 +37,7 @@ func (c *Catalog) Call(ctx context.Context, tool string, arguments map[string]an
 	case err == nil && result.NeedsInput():
 		return nil, &providers.Refusal{Reason: "the tool asked for more input, which the gate never gives"}
 	case errors.Is(err, mcp.ErrSessionMissing):
-		return nil, fmt.Errorf("%w: the upstream has forgotten the connection", providers.ErrNotSent)
+		return nil, err // no proof: the SDK gives one call's 404 to every call in flight
 	case answered:
 		return fromProtocolError(answer, err)
 	default:
