@@ -84,9 +84,7 @@ func TestTextGrantsNothing(t *testing.T) {
 
 	r := g.await(g.submit(request), refund.Pending)
 
-	page := must(g.signIn("dana").Get(g.URL + "/reviews/" + string(r.ID)))(t)
-	defer page.Body.Close()
-	if text := readAll(t, page.Body); strings.Contains(text, "<script>alert") || strings.Count(text, "&lt;script&gt;alert(1)") < 3 {
+	if text := g.page(g.signIn("dana"), "/reviews/"+string(r.ID)); strings.Contains(text, "<script>alert") || strings.Count(text, "&lt;script&gt;alert(1)") < 3 {
 		t.Errorf("the page does not show the note, the message and the rationale as text:\n%s", text)
 	}
 	if r.Route != refund.Review {

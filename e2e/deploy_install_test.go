@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"flag"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,11 +71,7 @@ func expectWorks(t *testing.T, program, version string) {
 	g.serve()
 
 	r := g.submit(ask("A123", "50.00 USD"))
-	open := must(http.NewRequestWithContext(t.Context(), http.MethodGet, g.URL+"/reviews/"+string(r.ID), nil))(t)
-	page, err := g.signIn("dana").Do(open)
-	g.check(err)
-	defer page.Body.Close()
-	g.check(holds(readAll(t, page.Body), "Headphones"))
+	g.check(holds(g.page(g.signIn("dana"), "/reviews/"+string(r.ID)), "Headphones"))
 	g.approve(r, "dana")
 
 	g.await(r, refund.Succeeded)

@@ -5,12 +5,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
-	"net/http/cookiejar"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"strings"
 	"testing"
@@ -136,16 +133,21 @@ func holds(text, part string) error {
 }
 
 // signIn is a browser without scripts, signed in as name@shop.example.
-func (g *gate) signIn(name string, roles ...string) *http.Client {
+func (g *gate) signIn(name string, roles ...string) rig.Caller {
 	g.t.Helper()
 	g.reviewer(name, roles...)
-	link := must(url.Parse(g.run("reviewer", "link", name+"@shop.example")))(g.t)
-	browser := &http.Client{Jar: must(cookiejar.New(nil))(g.t)}
-	g.check(must(browser.PostForm(g.URL+link.Path, link.Query()))(g.t).Body.Close())
-	return browser
+	return must(rig.SignIn(g.t.Context(), g.run("reviewer", "link", name+"@shop.example")))(g.t)
 }
 
-func readAll(t *testing.T, r io.Reader) string { return string(must(io.ReadAll(r))(t)) }
+// page is the text of a page that a browser gets with status 200.
+func (g *gate) page(browser rig.Caller, path string) string {
+	g.t.Helper()
+	reply := must(browser.Do(g.t.Context(), http.MethodGet, path, nil))(g.t)
+	if reply.Status != http.StatusOK {
+		g.t.Fatalf("%s answered %d: %s", path, reply.Status, reply.Body)
+	}
+	return string(reply.Body)
+}
 
 func (g *gate) publish(policy string) {
 	g.t.Helper()

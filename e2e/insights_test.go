@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,10 +16,7 @@ func TestDemoHasAHistoryToLearnFrom(t *testing.T) {
 	for start := range 2 {
 		p := g.launch(g.URL, fmt.Sprint("demo-", start, ".log"), "demo")
 		g.eventually(func() error { return holds(p.Output(), "App key:") })
-		request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, g.URL+"/insights", nil))(t)
-		reply := must(g.signIn("sue", "supervisor").Do(request))(t)
-		page := readAll(t, reply.Body)
-		g.check(reply.Body.Close())
+		page := g.page(g.signIn("sue", "supervisor"), "/insights")
 		expectInOrder(t, page, "sample-chat", "EUR", "opened-item", "sample-hasty@shop.example", "Approves all, in seconds")
 		totals = append(totals, regexp.MustCompile(`Requests</span> <strong>\d+`).FindString(page))
 		g.check(p.Stop())

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 )
@@ -41,6 +42,21 @@ type Metadata map[string]json.RawMessage
 type Item struct {
 	ID       string `json:"id"`
 	Quantity int    `json:"quantity"`
+}
+
+// UnmarshalJSON takes a quantity of 1.0 for 1, as JSON Schema does and as some
+// models write it. One that is no quantity at all is left at zero, for
+// [Request.Normalize] to name.
+func (i *Item) UnmarshalJSON(data []byte) error {
+	var w struct {
+		ID       string  `json:"id"`
+		Quantity float64 `json:"quantity"`
+	}
+	err := json.Unmarshal(data, &w)
+	if *i = (Item{ID: w.ID}); w.Quantity == math.Trunc(w.Quantity) && math.Abs(w.Quantity) <= math.MaxInt32 {
+		i.Quantity = int(w.Quantity)
+	}
+	return err
 }
 
 // Normalize checks the request and returns its one spelling: items merged and

@@ -83,3 +83,11 @@ func TestABadOrderNamesItsField(t *testing.T) {
 		expectField(t, err, field)
 	}
 }
+
+func TestAQuantityIsAWholeNumberHoweverItIsWritten(t *testing.T) {
+	var items []refund.Item
+	err := json.Unmarshal([]byte(`[{"quantity": 2.0}, {"quantity": 2.5}, {"quantity": 1e30}]`), &items)
+	if want := []refund.Item{{Quantity: 2}, {}, {}}; err != nil || !reflect.DeepEqual(items, want) {
+		t.Fatalf("got %v and %v, want %v", items, err, want)
+	}
+}

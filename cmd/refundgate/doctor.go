@@ -4,22 +4,13 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/refundgate/refundgate/internal/config"
 	"github.com/refundgate/refundgate/internal/doctor"
-	"github.com/refundgate/refundgate/internal/server"
 )
 
-type doctorCommand struct {
-	configFlag
-	Roles []string `help:"Check the credentials of these roles." default:"api,ui,worker,payout"`
-}
+type doctorCommand struct{ roleFlags }
 
 func (c doctorCommand) Run(ctx context.Context) error {
-	roles, err := server.ParseRoles(c.Roles)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.Load(c.Config)
+	cfg, roles, err := c.load()
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -9,17 +10,21 @@ import (
 	"github.com/refundgate/refundgate/internal/server"
 )
 
-type serveCommand struct {
+type roleFlags struct {
 	configFlag
-	Roles []string `help:"The jobs of this process. Only payout reads the write credential." default:"api,ui,worker,payout"`
+	Roles []string `help:"The jobs that run here. Only payout reads the write credential." default:"api,ui,worker,payout"`
 }
 
+func (f roleFlags) load() (config.Config, server.Roles, error) {
+	roles, rolesErr := server.ParseRoles(f.Roles)
+	cfg, configErr := config.Load(f.Config)
+	return cfg, roles, cmp.Or(rolesErr, configErr)
+}
+
+type serveCommand struct{ roleFlags }
+
 func (c serveCommand) Run(ctx context.Context) error {
-	roles, err := server.ParseRoles(c.Roles)
-	if err != nil {
-		return err
-	}
-	cfg, err := config.Load(c.Config)
+	cfg, roles, err := c.load()
 	if err != nil {
 		return err
 	}

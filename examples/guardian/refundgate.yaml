@@ -13,5 +13,5 @@ tenants:
       sandbox:
         # shell-mcp stands for an image of yours that serves run_shell on stdio.
         command: [docker, run, --rm, -i, --network=none, --read-only, --cap-drop=ALL, --security-opt=no-new-privileges,
-                  "--user=65534:65534", --pids-limit=64, --memory=256m, --tmpfs=/work, shell-mcp]
+                  "--user=65534:65534", --pids-limit=64, --memory=256m, --tmpfs=/scratch, shell-mcp]
         env: {PATH: /usr/local/bin:/usr/bin}

@@ -31,11 +31,8 @@ func (c burstCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
-	users, err := s.callers(ctx)
+	users, _, err := s.open(ctx)
 	if err != nil {
-		return err
-	}
-	if _, err := s.serve(ctx); err != nil {
 		return err
 	}
 	capacity, err := drive(ctx, 16, gauging, func(ctx context.Context, i int) error {

@@ -48,11 +48,8 @@ func (c callsCommand) Run(ctx context.Context) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
-	users, err := s.callers(ctx)
+	users, _, err := s.open(ctx)
 	if err != nil {
-		return err
-	}
-	if _, err := s.serve(ctx); err != nil {
 		return err
 	}
 	session, err := rig.As[refund.Session](users.app.Do(ctx, http.MethodPost, "/v1/sessions",

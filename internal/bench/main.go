@@ -23,7 +23,7 @@ type commands struct {
 }
 
 // limit ends a run that has gone wrong.
-const limit = 45 * time.Minute
+const limit = 2 * time.Hour
 
 func main() {
 	if err := run(); err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -69,7 +70,8 @@ func (c clients) take(ctx context.Context, request refund.Request, rest time.Dur
 // routed repeats a request, as a client would, until it has its route.
 func (c clients) routed(ctx context.Context, request refund.Request) (refund.State, error) {
 	for {
-		if r, err := c.app.Submit(ctx, requestKey, request); err != nil || r.Status != refund.Checking {
+		r, err := c.app.Submit(ctx, requestKey, request)
+		if !errors.Is(err, refund.Overloaded) && (err != nil || r.Status != refund.Checking) {
 			return r, err
 		}
 	}

@@ -64,8 +64,11 @@ func payOne(ctx context.Context, g *gate.Gate, person store.Reviewer, i int) err
 	if err == nil {
 		_, err = g.Decide(ctx, person, r.ID, refund.Decision{Choice: refund.Approve, Fingerprint: step.Fingerprint})
 	}
-	if err == nil {
-		_, err = g.Pay(ctx, run)
+	for paid := false; err == nil && !paid; paid = step.Status == refund.Succeeded {
+		step, err = g.Pay(ctx, run)
+		if _, later := errors.AsType[*gate.Later](err); later {
+			err = nil // the machine is so busy that the evidence went stale
+		}
 	}
 	return err
 }

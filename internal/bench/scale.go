@@ -38,6 +38,7 @@ type filled struct {
 // meet the same machine.
 func (c scaleCommand) Run(ctx context.Context) (err error) {
 	soaked := int(c.Soak.Seconds()) * soakRate
+	began := time.Now()
 	gates := make([]*filled, 2)
 	for i, size := range [][3]int{{100, samples + 10, 0}, {c.Stored, c.Waiting, soaked}} {
 		s, err := newSite(ctx, c.Postgres, size[1]+size[2])
@@ -50,6 +51,7 @@ func (c scaleCommand) Run(ctx context.Context) (err error) {
 		}
 	}
 	large := gates[1]
+	fmt.Printf("filled in %.0f s\n", time.Since(began).Seconds())
 	fmt.Printf("memory with %d waiting: %s\n", c.Waiting, large.memory())
 	if err := errors.Join(gates[0].restart(ctx), large.restart(ctx)); err != nil {
 		return err
@@ -78,10 +80,7 @@ func fill(ctx context.Context, s *site, stored, waiting int) (g *filled, err err
 	if err := writePast(ctx, s, waiting+1_000_000, stored-waiting); err != nil {
 		return nil, err
 	}
-	if g.clients, err = s.callers(ctx); err != nil {
-		return nil, err
-	}
-	if g.process, err = s.serve(ctx); err != nil {
+	if g.clients, g.process, err = s.open(ctx); err != nil {
 		return nil, err
 	}
 	link, err := s.Run(ctx, "reviewer", "link", "bench@shop.example")
@@ -108,8 +107,15 @@ func (g *filled) restart(ctx context.Context) (err error) {
 func (g *filled) timings(ctx context.Context) []timing {
 	spread := func(i int) int { return i * (g.waiting / samples) }
 	page := func(path func(i int) string) func(int) error {
-		return func(i int) error { return answered(g.browser.Do(ctx, http.MethodGet, path(spread(i)), nil)) }
+		return func(i int) error {
+			for { // a page that is still being counted asks to be loaded again
+				if reply, err := g.browser.Do(ctx, http.MethodGet, path(spread(i)), nil); err != nil || reply.Header.Get("Refresh") == "" {
+					return answered(reply, err)
+				}
+			}
+		}
 	}
+	insights := page(func(int) string { return "/insights?from=" + time.Now().Add(-pastBegins).Format(time.DateOnly) })
 	command := func(args ...string) func(int) error {
 		return func(int) error { return g.Command(ctx, args...).Run() }
 	}
@@ -117,7 +123,8 @@ func (g *filled) timings(ctx context.Context) []timing {
 		{"inbox", samples, page(func(int) string { return "/" })},
 		{"request page", samples, page(func(i int) string { return "/reviews/" + string(idOf(i)) })},
 		{"search", samples, page(func(i int) string { return "/requests?q=" + request(i).OrderID })},
-		{"insights page", 5, page(func(int) string { return "/insights?from=" + time.Now().Add(-pastBegins).Format(time.DateOnly) })},
+		{"insights, first visit", 1, insights},
+		{"insights, later", 9, insights},
 		{"read and decide", samples, func(i int) error {
 			r, err := g.app.Get(ctx, idOf(spread(i)), 0)
 			if err == nil {

@@ -112,6 +112,16 @@ func (s *site) launch(ctx context.Context, url string, args ...string) (*rig.Pro
 // serve runs the binary with every role.
 func (s *site) serve(ctx context.Context) (*rig.Process, error) { return s.launch(ctx, s.url, "serve") }
 
+// open is callers and serve.
+func (s *site) open(ctx context.Context) (clients, *rig.Process, error) {
+	c, err := s.callers(ctx)
+	if err != nil {
+		return c, nil, err
+	}
+	p, err := s.serve(ctx)
+	return c, p, err
+}
+
 // callers publishes the policy, and adds an app and a reviewer.
 func (s *site) callers(ctx context.Context) (c clients, err error) {
 	run := func(args ...string) (out string) {
