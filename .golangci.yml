@@ -81,7 +81,8 @@ linters:
     #   cmd -> internal/server -> worker, starter, approvalui -> workflows
     #       -> activities -> internal/gate -> policies -> refund
     #
-    # Tests, their helper packages (named *test) and the harnesses stand above it all.
+    # The demo and doctor stand beside cmd. Tests, the packages that serve them
+    # (named *test) and the harnesses stand above it all.
     depguard:
       rules:
         below-server:
@@ -89,7 +90,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/doctor,internal/chaos,internal/bench}/**"
           deny:
             - {pkg: github.com/refundgate/refundgate/internal/server, desc: &one-way imports run one way}
         below-roles:
@@ -98,7 +99,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/doctor,internal/chaos,internal/bench}/**"
             - "!${base-path}/{worker,starter,approvalui}/**"
           allow:
             - github.com/refundgate/refundgate/starter/client
@@ -111,7 +112,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/doctor,internal/chaos,internal/bench}/**"
             - "!${base-path}/{worker,starter,approvalui,workflows}/**"
           deny:
             - {pkg: github.com/refundgate/refundgate/workflows, desc: *one-way}
@@ -120,7 +121,7 @@ linters:
             - $all
             - "!$test"
             - "!${base-path}/**test/**"
-            - "!${base-path}/{cmd,internal/server,internal/demo,internal/chaos,internal/bench}/**"
+            - "!${base-path}/{cmd,internal/server,internal/demo,internal/doctor,internal/chaos,internal/bench}/**"
             - "!${base-path}/{worker,starter,approvalui,workflows,activities}/**"
           deny:
             - {pkg: github.com/refundgate/refundgate/activities, desc: *one-way}

@@ -45,7 +45,7 @@ func (r *run) awaitDecision(step gate.Step) (gate.Step, error) {
 		AddFuture(workflow.NewTimerWithOptions(ctx, patience, workflow.TimerOptions{Summary: summary}), func(workflow.Future) {}).
 		Select(r.ctx)
 	stopTimer()
-	for r.decisions.ReceiveAsync(nil) { //nolint:revive // one look answers every signal so far
+	for r.decisions.ReceiveAsync(nil) { // one look answers every signal so far
 	}
 	return r.quickly(activities.Look, woken)
 }

@@ -45,7 +45,7 @@ func (c scaleCommand) Run(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		defer func() { _ = s.close() }() //nolint:gocritic // both gates run until the end
+		defer func() { _ = s.close() }() // both gates run until the end
 		if gates[i], err = fill(ctx, s, size[0], size[1]); err != nil {
 			return err
 		}

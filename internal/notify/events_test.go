@@ -7,8 +7,10 @@ import (
 
 	"github.com/refundgate/refundgate/internal/gate"
 	"github.com/refundgate/refundgate/internal/gatetest"
+	"github.com/refundgate/refundgate/internal/guard"
 	"github.com/refundgate/refundgate/internal/providers/sandbox"
 	"github.com/refundgate/refundgate/internal/store"
+	"github.com/refundgate/refundgate/internal/store/storetest"
 	"github.com/refundgate/refundgate/refund"
 )
 
@@ -87,16 +89,18 @@ func TestApplicationIsToldOfARoundToConfirm(t *testing.T) {
 }
 
 func TestToolCallsHaveTheirOwnEvents(t *testing.T) {
-	f := newFixture(t)
+	t.Parallel()
+	s := storetest.SQLite(t)
+	tools := guard.New(guard.Options{Tenant: gatetest.Tenant, Store: s, Now: time.Now})
+	f := on(t, gatetest.On(t, s, func(tenant *gate.Tenant) { tenant.Tools = tools }))
 	hook := f.hearEverything("")
-	asked := store.Asked{Request: refund.Request{CustomerID: "u7"}, Call: &refund.ToolCall{Tool: "send_email"}}
-	r, _, err := f.AdmitAsked(t.Context(), f.App, "key", asked)
+	asked := store.Asked{Request: refund.Request{CustomerID: "u7"}, Call: &refund.ToolCall{Tool: "not_registered", Arguments: []byte(`{}`)}}
+	_, _, err := f.Call(t.Context(), f.App, "key", asked)
 	f.Check(err)
-	must(f.Abandon(t.Context(), gatetest.RunOf(r)))(t)
 
 	f.flush()
 
-	hook.expect(refund.EventToolCallCanceled)
+	hook.expect(refund.EventToolCallDenied)
 }
 
 func TestAppsAndTenantsHearOnlyOfTheirOwn(t *testing.T) {

@@ -56,7 +56,7 @@ func (c Caller) Do(ctx context.Context, method, path string, body any, headers .
 	if c.Cookie != "" {
 		request.Header.Set("Cookie", c.Cookie)
 	}
-	for i := 0; i < len(headers); i += 2 {
+	for i := 0; i+1 < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	response, err := client.Do(request)
