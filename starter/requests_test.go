@@ -119,7 +119,7 @@ func TestAWrongFieldIsNamed(t *testing.T) {
 			five + `"metadata": {"a": "` + strings.Repeat("x", refund.MaxMetadataBytes) + `"}, `: "metadata",
 			`"items": [{"id": "i1", "quantity": 0}], `:                                           "items[0].quantity", `"items": [{"id": "i1", "quantity": 1.5}], `: "items[0].quantity",
 			`"items": [{"id": "i1", "quantity": 1, "price": 9}], `: "items[0].price",
-			`"items": [{"id": "i1", "quantity": 1e30}], `:          "items.quantity",
+			`"items": [{"id": "i1", "quantity": 1e30}], `:          "items[0].quantity",
 		} {
 			body := `{` + fields + `"customer_id": "u7", "order_id": "A123", "reason": "damaged"}`
 			for _, path := range []string{"/v1/refunds", "/v1/eligibility"} {

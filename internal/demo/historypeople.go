@@ -58,7 +58,7 @@ func (h *history) invent(n int, at time.Time) sampleReturn {
 		Attributes:     map[string]any{"sample": true},
 	}
 	r.request = refund.Request{
-		CustomerID: r.order.CustomerID, OrderID: r.order.ID, Items: one("i1"), Reason: sampleReasons[h.random.IntN(len(sampleReasons))],
+		CustomerID: r.order.CustomerID, OrderID: r.order.ID, Items: firstItem, Reason: sampleReasons[h.random.IntN(len(sampleReasons))],
 		Message: "Sample: a generated request from the demo's history.",
 	}
 	switch {
