@@ -12,6 +12,7 @@ import (
 	"github.com/refundgate/refundgate/internal/providers/httpshop"
 	"github.com/refundgate/refundgate/internal/providers/sandbox"
 	"github.com/refundgate/refundgate/internal/providers/stripe"
+	"github.com/refundgate/refundgate/internal/store"
 )
 
 // Connect builds a tenant's connectors for some roles. It calls none of them.
@@ -116,6 +117,9 @@ func (c *Core) Sandbox(tenant string) (*sandbox.Shop, error) {
 // a new shop gets the samples.
 func OpenSandbox(path, ordersFile string) (*sandbox.Shop, error) {
 	_, absent := os.Stat(path)
+	if err := store.CreatePrivate(path); err != nil { // its orders may be copies of real ones
+		return nil, err
+	}
 	shop, err := sandbox.Open(path)
 	switch {
 	case err != nil:

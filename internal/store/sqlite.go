@@ -54,7 +54,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 		return nil, fmt.Errorf("opening the store: %w", err)
 	}
 	defer lock.Close()
-	if err := createPrivate(path); err != nil {
+	if err := CreatePrivate(path); err != nil {
 		return nil, fmt.Errorf("opening the store: %w", err)
 	}
 	pragmas := url.Values{"_pragma": {
@@ -88,10 +88,10 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	return &Store{s}, nil
 }
 
-// createPrivate makes the file for its user alone; SQLite gives its journals
+// CreatePrivate makes a database file for its user alone; SQLite gives its journals
 // the same mode. It never opens a file that exists, since closing it would drop
 // every lock that this process holds on it.
-func createPrivate(path string) error {
+func CreatePrivate(path string) error {
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return nil
