@@ -20,7 +20,6 @@ const (
 	// that it sheds load rather than build a queue that nobody would wait out.
 	maxSubmitting = 256
 	maxWaiting    = 4096
-	slotWithin    = 500 * time.Millisecond
 )
 
 // slots bound how many calls of one kind are under way.
@@ -30,7 +29,7 @@ func (s slots) take() (release func(), err error) {
 	select {
 	case s <- struct{}{}:
 		return func() { <-s }, nil
-	case <-time.After(slotWithin):
+	default:
 		return nil, refund.Refuse(refund.Overloaded, "The gate is at capacity, and did nothing with this call.")
 	}
 }
