@@ -24,7 +24,7 @@ type backing struct {
 
 type load struct {
 	backing
-	Requests int `default:"1000" help:"Timed refunds a side and round."`
+	Requests int `default:"600" help:"Timed refunds a side and round."`
 	Clients  int `default:"16"`
 }
 

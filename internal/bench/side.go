@@ -19,6 +19,8 @@ const (
 	// idleRefunds are made one at a time, each after a rest, for the latency.
 	idleRefunds = 70
 	rest        = 25 * time.Millisecond
+	// settle lets the server close the workflows of the last receipts.
+	settle = time.Second
 )
 
 // contender is one side, started.
@@ -67,7 +69,7 @@ func (c sideCommand) measure(ctx context.Context, side contender, temporal clien
 	if _, err := drive(ctx, c.Clients, warmUp, from(0)); err != nil {
 		return r, err
 	}
-	time.Sleep(time.Second) // for the server to finish what the warm-up left
+	time.Sleep(settle)
 	var last string
 	for i := warmUp; i < warmUp+idleRefunds; i++ {
 		if last, err = side.refund(ctx, i, rest); err != nil {
@@ -91,6 +93,7 @@ func (c sideCommand) measure(ctx context.Context, side contender, temporal clien
 	if err != nil {
 		return r, err
 	}
+	time.Sleep(settle)
 	return r, side.check(warmUp + idleRefunds + c.Requests)
 }
 
