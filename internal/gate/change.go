@@ -64,7 +64,7 @@ func (g *Gate) change(ctx context.Context, by caller, id refund.ID, fn func(*cha
 		g.observe(e)
 	}
 	if len(entries) > 0 {
-		g.waiters.notify(id)
+		g.waiters.notify(r)
 	}
 	return r, verdict
 }
