@@ -54,6 +54,8 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.WorkerEnableScheduler.Key():         false,
 	dynamicconfig.EnableBatcherNamespace.Key():        false,
 	dynamicconfig.EnableParentClosePolicyWorker.Key(): false,
+	// It would search every event for payloads kept elsewhere, and there are none.
+	dynamicconfig.ExternalPayloadsEnabled.Key(): false,
 }
 
 func serverOptions(s stores, h hosts, logger log.Logger) []temporal.ServerOption {

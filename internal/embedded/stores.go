@@ -89,6 +89,10 @@ func storeConfig(db database) *config.SQL {
 			"journal_mode": "wal",
 			"synchronous":  "full",
 			"busy_timeout": "10000",
+			"cache_size":   "-8192", // KiB
+			// In pages. A checkpoint holds up the one connection, and copies a page once
+			// however often it was written. Commits are as durable either way.
+			"wal_autocheckpoint": "8000",
 			// Temporal keeps a connection for each set of attributes until the
 			// process ends. A later Start must not inherit one to a replaced file.
 			"opened_as": "start_" + rand.Text(),

@@ -59,7 +59,7 @@ func OpenSQLite(ctx context.Context, path string) (*Store, error) {
 	}
 	pragmas := url.Values{"_pragma": {
 		"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(FULL)", "foreign_keys(ON)",
-		"secure_delete(ON)", "temp_store(MEMORY)", "cache_size(-8192)",
+		"secure_delete(ON)", "temp_store(MEMORY)", "cache_size(-8192)", "wal_autocheckpoint(8000)",
 	}}
 	db, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?"+pragmas.Encode())
 	if err != nil {
