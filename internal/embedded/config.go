@@ -41,6 +41,10 @@ var tuning = dynamicconfig.StaticClient{
 	dynamicconfig.VisibilityProcessorUpdateAckInterval.Key(): 500 * time.Millisecond,
 	dynamicconfig.MatchingUpdateAckInterval.Key():            time.Second,
 
+	// By default 128,000 workflows stay in memory for an hour, closed ones too. One
+	// that has dropped out costs a single read when it is next wanted.
+	dynamicconfig.HistoryCacheHostLevelMaxSize.Key(): 4096,
+
 	// The only client is the gate, which sets its own limits.
 	dynamicconfig.FrontendRPS.Key():                                  unlimitedRPS,
 	dynamicconfig.FrontendMaxNamespaceRPSPerInstance.Key():           unlimitedRPS,
