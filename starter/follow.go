@@ -30,7 +30,7 @@ func (s slots) take() (release func(), err error) {
 	case s <- struct{}{}:
 		return func() { <-s }, nil
 	default:
-		return nil, refund.Refuse(refund.Overloaded, "The gate is at capacity, and did nothing with this call.")
+		return nil, refund.Refuse(refund.Overloaded, "The gate is at capacity, and this call started nothing.")
 	}
 }
 
