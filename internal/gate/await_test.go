@@ -1,7 +1,9 @@
 package gate
 
 import (
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/refundgate/refundgate/internal/store"
 )
@@ -22,5 +24,23 @@ func TestASlowWaiterIsHandedTheNewestRequest(t *testing.T) {
 	}
 	if len(other) > 0 {
 		t.Error("a waiter was handed another request")
+	}
+}
+
+func TestAWaitNeverGoesBackToAnOlderRequest(t *testing.T) {
+	s, err := store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), store.SQLiteFile))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	g := New(s, nil, time.Now)
+
+	r, err := g.Await(t.Context(), store.Request{ID: "a", Version: 2}, firstPoll, func(store.Request) bool {
+		g.waiters.notify(store.Request{ID: "a", Version: 1})
+		return false
+	})
+
+	if err != nil || r.Version != 2 {
+		t.Errorf("the wait ended at version %d (%v), want 2", r.Version, err)
 	}
 }
